@@ -1,0 +1,5 @@
+"""`python -m dwellcast`."""
+
+from dwellcast.cli.app import main
+
+main()

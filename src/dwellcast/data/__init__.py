@@ -1,0 +1,1 @@
+"""Panel, Sales, the calendar and the simulator."""

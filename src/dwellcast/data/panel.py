@@ -1,0 +1,152 @@
+"""Regions by periods."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+import polars as pl
+from jaxtyping import Float
+from numpy.typing import NDArray
+
+from dwellcast.data.calendar import Frequency
+from dwellcast.errors import DwellcastError
+
+Grid = Float[np.ndarray, "region period"]
+_GRIDS = ("price", "volume", "provisional_volume")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Panel:
+    """Prices, and optionally numbers of sales, for regions over consecutive periods. NaN is missing, not zero."""
+
+    regions: tuple[str, ...]
+    start: date
+    price: Grid
+    volume: Grid | None = None
+    frequency: Frequency = Frequency.MONTHLY
+    coordinates: Float[np.ndarray, "region 2"] | None = None
+    """Latitude and longitude in degrees, NaN for a region that has none."""
+    provisional_volume: Grid | None = None
+    """Counts known to be incomplete. They are shown, but `volume` is NaN there, so no model sees them."""
+    names: tuple[str, ...] | None = None
+    """Names to show, where `regions` are codes."""
+    currency: str | None = None
+    """The unit of `price` as it should be printed: "USD", "10,000 KRW"."""
+
+    def __post_init__(self) -> None:
+        if np.ndim(self.price) != 2 or not np.size(self.price):
+            raise DwellcastError("a panel needs prices with one row for each region and one column for each period.")
+        if len(set(self.regions)) != len(self.regions):
+            raise DwellcastError("a panel's regions must differ from each other.")
+        object.__setattr__(self, "start", self.frequency.first_day(self.frequency.number(self.start)).item())
+        shapes = dict.fromkeys(_GRIDS, (len(self.regions), np.shape(self.price)[1]))
+        for name, shape in (shapes | {"coordinates": (len(self.regions), 2)}).items():
+            if getattr(self, name) is not None:
+                values = np.array(getattr(self, name), dtype=np.float64)
+                if values.shape != shape:
+                    raise DwellcastError(f"the panel's {name} has shape {values.shape}; it should be {shape}.")
+                values.flags.writeable = False
+                object.__setattr__(self, name, values if name == "price" or not np.isnan(values).all() else None)
+        self._refuse("price", self.price, self.price <= 0, "above zero")
+        if self.volume is not None:
+            self._refuse("volume", self.volume, self.volume < 0, "zero or more")
+
+    def _refuse(self, name: str, values: Grid, too_low: NDArray[np.bool_], rule: str) -> None:
+        for region, period in np.argwhere(too_low | np.isinf(values))[:1]:
+            raise DwellcastError(
+                f"{self.regions[region]}, {self.label(period)}: the {name} is {values[region, period]:g}. "
+                f"It must be finite and {rule}; leave it empty if it is unknown."
+            )
+
+    @classmethod
+    def from_table(
+        cls, table: pl.DataFrame, *, frequency: Frequency = Frequency.MONTHLY, currency: str | None = None
+    ) -> Panel:
+        """From typed columns `region, period, price`, and any of `volume, provisional_volume, lat, lon, name`.
+
+        Regions are sorted, and empty periods before the first value and after the last are left off.
+        `dwellcast.read` takes tables in any other form.
+        """
+        grids = [name for name in _GRIDS if name in table.columns]
+        table = table.with_columns(pl.col("region").cast(pl.String), pl.col(grids).cast(pl.Float64).fill_nan(None))
+        table = table.filter(pl.any_horizontal(pl.col(grids).is_not_null()))
+        if table["price"].is_null().all():
+            raise DwellcastError("the table holds no prices.")
+        extras = [name for name in ("lat", "lon", "name") if name in table.columns]
+        places = table.group_by("region").agg(pl.col(extras).drop_nulls().first()).sort("region")
+        row = table["region"].cast(pl.Enum(places["region"])).to_physical().to_numpy().astype(np.int64)
+        number = frequency.number(table["period"].to_numpy())
+        column, length = number - number.min(), int(np.ptp(number)) + 1
+        if np.bincount(row * length + column).max() > 1:
+            raise DwellcastError(f"the table has several rows for one region and {frequency.noun}.")
+        values = {name: np.full((len(places), length), np.nan) for name in grids}
+        for name, grid in values.items():
+            grid[row, column] = table[name].to_numpy()
+        return cls(
+            regions=tuple(places["region"]),
+            start=frequency.first_day(number.min()).item(),
+            price=values["price"],
+            volume=values.get("volume"),
+            provisional_volume=values.get("provisional_volume"),
+            frequency=frequency,
+            coordinates=places.select("lat", "lon").to_numpy() if {"lat", "lon"} <= set(extras) else None,
+            names=tuple(places["name"].cast(pl.String).fill_null(places["region"])) if "name" in extras else None,
+            currency=currency,
+        )
+
+    @property
+    def length(self) -> int:
+        """The number of periods."""
+        return self.price.shape[1]
+
+    @property
+    def periods(self) -> NDArray[np.datetime64]:
+        """The first day of each period."""
+        return self.dates(np.arange(self.length))
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """What can be forecast: `price`, then `volume` if there is any."""
+        return ("price",) if self.volume is None else ("price", "volume")
+
+    @property
+    def values(self) -> Float[np.ndarray, "target region period"]:
+        """The targets' grids, stacked."""
+        return np.stack([getattr(self, target) for target in self.targets])
+
+    def dates(self, columns: NDArray[np.integer] | int) -> NDArray[np.datetime64]:
+        """The first days of the periods at these columns, which may lie past the end."""
+        return self.frequency.first_day(self.frequency.number(self.start) + columns)
+
+    def label(self, column: int) -> str:
+        """The period at this column, as it is printed."""
+        return self.frequency.label(self.dates(column).item())
+
+    def head(self, length: int) -> Panel:
+        """The first `length` periods: all that was known then."""
+        return replace(self, **{name: g[:, :length] for name in _GRIDS if (g := getattr(self, name)) is not None})
+
+    def select(self, rows: NDArray[np.integer]) -> Panel:
+        """The regions at these rows."""
+        arrays = {name: a[rows] for name in (*_GRIDS, "coordinates") if (a := getattr(self, name)) is not None}
+        names = self.names and tuple(self.names[row] for row in rows)
+        return replace(self, regions=tuple(self.regions[row] for row in rows), names=names, **arrays)
+
+    def region_columns(self, rows: NDArray[np.integer]) -> dict[str, pl.Series]:
+        """The `region` column of a table about these rows, and `name` where regions are codes."""
+        labels = {"region": self.regions, "name": self.names}
+        return {key: pl.Series(text, dtype=pl.String).gather(rows) for key, text in labels.items() if text}
+
+    def to_polars(self) -> pl.DataFrame:
+        """The long table, with a row for every region and period. `from_table` reverses it."""
+        rows, columns = np.indices(self.price.shape).reshape(2, -1)
+        numbers = {name: grid.ravel() for name in _GRIDS if (grid := getattr(self, name)) is not None}
+        if self.coordinates is not None:
+            numbers |= {"lat": self.coordinates[rows, 0], "lon": self.coordinates[rows, 1]}
+        return pl.DataFrame(self.region_columns(rows) | {"period": self.dates(columns)} | numbers, nan_to_null=True)
+
+    def __repr__(self) -> str:
+        span = f"{self.label(0)} to {self.label(self.length - 1)}"
+        return f"Panel({len(self.regions)} regions, {span}, {' and '.join(self.targets)})"

@@ -1,0 +1,1 @@
+"""Layers and the one training loop. Knows nothing of housing."""

@@ -1,0 +1,1 @@
+"""Sales to continuous series for units and regions."""
