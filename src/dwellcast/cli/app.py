@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from dwellcast.cli.inspect import inspect
 from dwellcast.errors import DwellcastError
 
 app = typer.Typer(
@@ -13,6 +14,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(inspect)
+
+
+@app.callback()
+def _verbs() -> None:
+    pass
 
 
 def main() -> None:

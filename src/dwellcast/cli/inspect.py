@@ -1,0 +1,17 @@
+"""`dwellcast inspect`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from dwellcast.cli import terminal
+from dwellcast.cli.sources import reads_sources
+
+if TYPE_CHECKING:
+    from dwellcast.reading.account import Reading
+
+
+@reads_sources
+def inspect(reading: Reading) -> None:
+    """Say what was read, chosen, dropped and missing."""
+    terminal.say("\n".join(reading.lines()))

@@ -1,0 +1,50 @@
+"""The SOURCE... argument and the reading options, which every command that reads data shares."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from dwellcast.cli import terminal
+from dwellcast.reading.options import DateOrder, DecimalMark
+
+_SOURCES = Annotated[
+    list[str], typer.Argument(metavar="SOURCE...", help="Files, folders, or a name: texas, zillow, uk-hpi.")
+]
+_OPTIONS = {
+    "columns": (str, "ROLE=NAME,...", "Name the columns, as in price=Amount,region=Town,date=Sold."),
+    "where": (list[str], "COLUMN=VALUES", "Keep some rows, as in type=F,T or date=2015..2020. May be repeated."),
+    "places": (str, "FILE", "Latitudes and longitudes, joined to the regions by code or name."),
+    "dates": (DateOrder, "day-first|month-first", "How to read 03/04/2021."),
+    "decimal": (DecimalMark, "point|comma", "The decimal mark, which decides how to read 1.234."),
+    "currency": (str, "TEXT", "The unit of the prices, if the files do not give it."),
+    "sheet": (str, "NAME", "The one sheet of a workbook to read."),
+}
+
+
+def reads_sources(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's first parameter, `reading: Reading`, with SOURCE... and the reading options."""
+
+    def run(*, sources: list[str], **arguments: Any) -> None:
+        from dwellcast.reading.load import load
+
+        options = {name: arguments.pop(name) for name in _OPTIONS}
+        with terminal.progress_bars():
+            reading = load(*sources, **options)
+            for warning in reading.warnings():
+                terminal.say(f"note: {warning}", err=True)
+            command(reading, **arguments)
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    parameters = [inspect.Parameter("sources", keyword, annotation=_SOURCES)]
+    for own in list(inspect.signature(command).parameters.values())[1:]:
+        annotation = eval(own.annotation, command.__globals__) if isinstance(own.annotation, str) else own.annotation
+        parameters.append(own.replace(kind=keyword, annotation=annotation))
+    for name, (kind, metavar, text) in _OPTIONS.items():
+        annotation = Annotated[kind | None, typer.Option(metavar=metavar, help=text)]
+        parameters.append(inspect.Parameter(name, keyword, default=None, annotation=annotation))
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return run
