@@ -33,6 +33,10 @@ class Frequency(Enum):
         """The inverse of `number`."""
         return (np.asarray(numbers) * self.value).astype("datetime64[M]").astype("datetime64[D]")
 
+    def day(self, number: ArrayLike) -> date:
+        """One period's first day."""
+        return date.fromisoformat(str(self.first_day(number)))
+
     def label(self, day: date) -> str:
         """`2024-07` or `2024-Q3`."""
         return f"{day:%Y-%m}" if self is Frequency.MONTHLY else f"{day.year}-Q{(day.month + 2) // 3}"

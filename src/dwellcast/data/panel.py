@@ -40,7 +40,7 @@ class Panel:
             raise DwellcastError("a panel needs prices with one row for each region and one column for each period.")
         if len(set(self.regions)) != len(self.regions):
             raise DwellcastError("a panel's regions must differ from each other.")
-        object.__setattr__(self, "start", self.frequency.first_day(self.frequency.number(self.start)).item())
+        object.__setattr__(self, "start", self.frequency.day(self.frequency.number(self.start)))
         shapes = dict.fromkeys(_GRIDS, (len(self.regions), np.shape(self.price)[1]))
         for name, shape in (shapes | {"coordinates": (len(self.regions), 2)}).items():
             if getattr(self, name) is not None:
@@ -86,7 +86,7 @@ class Panel:
             grid[row, column] = table[name].to_numpy()
         return cls(
             regions=tuple(places["region"]),
-            start=frequency.first_day(number.min()).item(),
+            start=frequency.day(number.min()),
             price=values["price"],
             volume=values.get("volume"),
             provisional_volume=values.get("provisional_volume"),
@@ -120,9 +120,13 @@ class Panel:
         """The first days of the periods at these columns, which may lie past the end."""
         return self.frequency.first_day(self.frequency.number(self.start) + columns)
 
+    def day(self, column: int) -> date:
+        """The first day of the period at this column."""
+        return self.frequency.day(self.frequency.number(self.start) + column)
+
     def label(self, column: int) -> str:
         """The period at this column, as it is printed."""
-        return self.frequency.label(self.dates(column).item())
+        return self.frequency.label(self.day(column))
 
     def head(self, length: int) -> Panel:
         """The first `length` periods: all that was known then."""
