@@ -5,6 +5,7 @@ import sys
 import typer
 
 from dwellcast.cli.inspect import inspect
+from dwellcast.cli.reconstruct import reconstruct
 from dwellcast.errors import DwellcastError
 
 app = typer.Typer(
@@ -15,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(inspect)
+app.command()(reconstruct)
 
 
 @app.callback()

@@ -1,0 +1,144 @@
+"""The model's lower levels: building, size class and unit, each a lasting level and a random walk.
+
+Given the paths that buildings share, each is independent of the rest. Its states are integrated out, which leaves one
+small covariance matrix over its cells, a cell being a unit in a month when it sold. Solving with that matrix gives
+what a Kalman smoother would, and buildings with equally many cells are solved in one call.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy import sparse
+
+from dwellcast.reconstruction.history import History, starts
+from dwellcast.reconstruction.quality import Quality
+from dwellcast.reconstruction.variances import LOCAL, NOISE, Variances, random_walk, reestimate
+
+Cells = Float[np.ndarray, " cell"]
+Stack = Int[np.ndarray, "block cell"]
+LARGEST_BLOCK = 400
+_SAMPLE_PAIRS = 500_000
+_WORKING_NUMBERS = 500_000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Blocks:
+    """Cells, ordered so that each building's are together and buildings of one size follow each other.
+
+    A building with more than `LARGEST_BLOCK` cells is cut, between units, into blocks that count as buildings.
+    """
+
+    months: int
+    size_class: Int[np.ndarray, " unit"]
+    unit: Int[np.ndarray, " cell"]
+    month: Int[np.ndarray, " cell"]
+    cell: Int[np.ndarray, " sale"]
+    stacks: list[Stack]
+    """The cells of the blocks of each size."""
+
+    @classmethod
+    def of(cls, history: History, quality: Quality) -> Blocks:
+        counts = history.observed_months
+        before = np.cumsum(counts) - counts
+        opens = starts(quality.building)
+        block = np.cumsum(opens | starts((before - before[opens][quality.building]) // LARGEST_BLOCK)) - 1
+        unit, month = history.unit[history.opens_month], history.month[history.opens_month]
+        size = np.bincount(block[unit])[block[unit]]
+        order = np.argsort(size, kind="stable")
+        place = np.empty_like(order)
+        place[order] = np.arange(len(order))
+        edges = np.flatnonzero(starts(size[order]))
+        runs = np.split(np.arange(len(order), dtype=np.int32), edges[1:])
+        return cls(
+            months=history.months,
+            size_class=quality.size_class,
+            unit=unit[order],
+            month=month[order],
+            cell=place[np.cumsum(history.opens_month) - 1],
+            stacks=[run.reshape(-1, n) for run, n in zip(runs, size[order][edges], strict=True)],
+        )
+
+    def precision(self, variances: Variances, weight: Cells) -> sparse.csr_array:
+        """The inverse of the cells' covariance. A cell's noise is that of one sale over its weight."""
+        table = self._covariances(variances, self.months)
+        inverses = [_invert(table, self._pairs(cells), variances.noise / weight[cells]) for cells in self.stacks]
+        columns = [np.repeat(cells, cells.shape[1], axis=0) for cells in self.stacks]
+        ends = np.cumsum(np.concatenate([[0], *(np.full(cells.size, cells.shape[1]) for cells in self.stacks)]))
+        ends = ends.astype(sparse.get_index_dtype(maxval=ends[-1]))
+        return sparse.csr_array((np.concatenate(inverses, axis=None), np.concatenate(columns, axis=None), ends))
+
+    def estimate(self, variances: Variances, weight: Cells, residual: Cells, *, steps: int) -> Variances:
+        """Improve the local variances and the noise, from an even sample of the blocks."""
+        stride = -(-sum(cells.size * cells.shape[1] for cells in self.stacks) // _SAMPLE_PAIRS)
+        before = np.cumsum([0, *map(len, self.stacks)])
+        sample = [cells[-first % stride :: stride] for cells, first in zip(self.stacks, before, strict=False)]
+        pairs = [self._pairs(cells) for cells in sample]
+        terms, lookup = self._terms(self.months), np.concatenate(pairs, axis=None)
+
+        def by_term(values: list[np.ndarray]) -> np.ndarray:
+            totals = np.bincount(lookup, np.concatenate(values, axis=None), 3 * self.months**2).reshape(3, -1)
+            return np.cumsum(totals[::-1], axis=0)[::-1] @ terms.reshape(len(terms), -1).T
+
+        for _ in range(steps):
+            table = self._covariances(variances, self.months)
+            inverses, products, noise = [], [], np.zeros(2)
+            for cells, index in zip(sample, pairs, strict=True):
+                inverses.append(inverse := _invert(table, index, variances.noise / weight[cells]))
+                pull = inverse @ residual[cells][..., None]
+                products.append(product := pull * pull.mT)
+                noise += [(m.diagonal(axis1=1, axis2=2) / weight[cells]).sum() for m in (product, inverse)]
+            variances = replace(
+                variances,
+                local=reestimate(variances.local, by_term(products), by_term(inverses), LOCAL),
+                noise=float(reestimate(np.array(variances.noise), noise[0], noise[1], np.array(NOISE))),
+            )
+        return variances
+
+    def predict(
+        self, variances: Variances, precision: sparse.csr_array, residual: Cells, units: np.ndarray, months: np.ndarray
+    ) -> Float[np.ndarray, "2 unit month"]:
+        """The mean and variance of these units' departures from the shared paths, in these months."""
+        table = self._covariances(variances, max(self.months, months.max() + 1))
+        rows = np.ascontiguousarray(table[:, months].mT).reshape(-1, len(months))
+        pull = precision @ residual
+        a_cell = np.empty(len(self.size_class), dtype=np.int64)
+        a_cell[self.unit] = np.arange(len(self.unit))
+        order = np.argsort(a_cell[units])
+        edges = np.searchsorted(a_cell[units][order], [cells[0, 0] for cells in self.stacks[1:]])
+        result = np.empty((2, len(units), len(months)))
+        for cells, members in zip(self.stacks, np.split(order, edges), strict=True):
+            first, n = cells[0, 0], cells.shape[1]
+            inverses = precision.data[precision.indptr[first] :][: cells.size * n].reshape(-1, n, n)
+            step = max(1, _WORKING_NUMBERS // (n * (n + len(months))))
+            for part in (members[i : i + step] for i in range(0, len(members), step)):
+                block = (a_cell[units[part]] - first) // n
+                known = cells[block]
+                cross = rows[self._kinship(units[part, None], self.unit[known]) * table.shape[1] + self.month[known]]
+                result[0, part] = (pull[known][:, None] @ cross)[:, 0]
+                result[1, part] = table[2, months, months] - np.einsum("ucm,ucm->um", cross, inverses[block] @ cross)
+        return result
+
+    def _kinship(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """For units of one building: 2 for the same unit, 1 for the same size class, else 0."""
+        return np.add(self.size_class[one] == self.size_class[other], one == other, dtype=np.int32)
+
+    def _pairs(self, cells: Stack) -> Int[np.ndarray, "block cell cell"]:
+        """Where each pair of cells is found in the flattened table of covariances."""
+        unit, month = self.unit[cells][:, None], self.month[cells][:, None].astype(np.int32)
+        return self._kinship(unit.mT, unit) * self.months**2 + month.mT * self.months + month
+
+    def _terms(self, length: int) -> Float[np.ndarray, "2 month month"]:
+        months = np.arange(length)
+        return np.stack([np.ones((length, length)), random_walk(months, months < self.months)])
+
+    def _covariances(self, variances: Variances, length: int) -> Float[np.ndarray, "kinship month month"]:
+        return np.tensordot(np.cumsum(variances.local, axis=0), self._terms(length), 1)
+
+
+def _invert(table: np.ndarray, pairs: np.ndarray, noise: np.ndarray) -> Float[np.ndarray, "block cell cell"]:
+    covariance, diagonal = table.take(pairs), np.arange(noise.shape[1])
+    covariance[:, diagonal, diagonal] += noise
+    return np.linalg.inv(covariance)

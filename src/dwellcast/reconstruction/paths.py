@@ -1,0 +1,158 @@
+"""The model's upper levels: the paths of the market and of each region.
+
+A region's state is its level in every month, then the effect of each trait at knots a year apart. The market has
+a state of the same form, which is added to every region's.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy import sparse
+
+from dwellcast.reconstruction.variances import MARKET, REGION, Variances, random_walk, reestimate
+
+States = Float[np.ndarray, "region state"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Design:
+    """How cells load on the states."""
+
+    months: int
+    region: Int[np.ndarray, " cell"]
+    month: Int[np.ndarray, " cell"]
+    traits: Float[np.ndarray, "2 cell"]
+    drifting: bool
+    """Whether the traits' effects change with time. If not, area has one effect and the tier none."""
+
+    @cached_property
+    def knots(self) -> np.ndarray:
+        return np.linspace(0, max(self.months - 1, 1), 2 + self.months // 12 if self.drifting else 1)
+
+    @cached_property
+    def shares(self) -> Float[np.ndarray, "month knot"]:
+        """Linear interpolation from the knots to the months."""
+        return np.stack([np.interp(np.arange(self.months), self.knots, row) for row in np.eye(len(self.knots))], 1)
+
+    @cached_property
+    def loadings(self) -> sparse.csr_array:
+        """Cells by the states of their own region."""
+        shares = sparse.csr_array(self.shares)[self.month]
+        level = sparse.eye_array(self.months, format="csr")[self.month]
+        traits = [sparse.diags_array(trait) @ shares for trait in self.traits]
+        return sparse.hstack([level, *(trait.tocsr() for trait in traits)], format="csr")
+
+    @cached_property
+    def by_region(self) -> sparse.csr_array:
+        """The states of every region, end to end, by cells."""
+        own, width = self.loadings, self.loadings.shape[1]
+        columns = own.indices + np.repeat(self.region * width, np.diff(own.indptr)).astype(own.indices.dtype)
+        shape = (own.shape[0], (self.region.max() + 1) * width)
+        return sparse.csr_array((own.data, columns, own.indptr), shape=shape).T.tocsr()
+
+    @cached_property
+    def terms(self) -> Float[np.ndarray, "term state state"]:
+        """The covariance that each of `Variances.market` scales."""
+        level, area, tier = self.parts
+        terms = np.zeros((len(MARKET), tier.stop, tier.stop))
+        terms[0, level, level] = terms[2, area, area] = 1
+        terms[1, level, level] = random_walk(np.arange(self.months), np.ones(self.months))
+        terms[3, area, area] = random_walk(self.knots, np.ones(len(self.knots)))
+        # The tier is made of the prices themselves, so its effect must average to nothing over them.
+        evidence = np.bincount(self.month, self.traits[1] ** 2 + 1e-9, self.months) @ self.shares
+        terms[4, tier, tier] = random_walk(self.knots, evidence)
+        return terms
+
+    @property
+    def parts(self) -> tuple[slice, slice, slice]:
+        """Where the level, the effect of area and the effect of the tier lie in a state."""
+        months, knots = self.months, len(self.knots)
+        return slice(0, months), slice(months, months + knots), slice(months + knots, months + 2 * knots)
+
+    def monthly(self, states: States) -> Float[np.ndarray, "3 region month"]:
+        """The level and the traits' effects in each month."""
+        level, *effects = (states[:, part] for part in self.parts)
+        return np.stack([level, *(effect @ self.shares.T for effect in effects)])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Paths:
+    """The posterior of the states, given the cells."""
+
+    design: Design
+    variances: Variances
+    information: Float[np.ndarray, "region state state"]
+    evidence: States
+    """With `information`, the normal equations of generalised least squares."""
+
+    @classmethod
+    def given(cls, design: Design, variances: Variances, precision: sparse.csr_array, values: np.ndarray) -> Paths:
+        width = design.loadings.shape[1]
+        information = (design.by_region @ (precision @ design.loadings)).toarray().reshape(-1, width, width)
+        evidence = (design.by_region @ (precision @ values)).reshape(-1, width)
+        return cls(design=design, variances=variances, information=information, evidence=evidence)
+
+    @cached_property
+    def _region_prior(self) -> np.ndarray:
+        return np.tensordot(self.variances.region, self.design.terms, 1)
+
+    @cached_property
+    def _about_market(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each region's information and evidence on the market, with its own departure integrated out."""
+        system = np.eye(self.evidence.shape[1]) + self.information @ self._region_prior
+        solved = np.linalg.solve(system, np.concatenate([self.information, self.evidence[..., None]], axis=2))
+        return np.ascontiguousarray(solved[..., :-1]), solved[..., -1]
+
+    @cached_property
+    def _market(self) -> tuple[np.ndarray, np.ndarray]:
+        """The market's posterior mean and covariance."""
+        information, evidence = (each.sum(axis=0) for each in self._about_market)
+        prior = np.tensordot(self.variances.market, self.design.terms, 1)
+        covariance = np.linalg.solve(np.eye(len(prior)) + prior @ information, prior)
+        return covariance @ evidence, covariance
+
+    @cached_property
+    def pull(self) -> States:
+        """The slope of the log likelihood in each state, at the posterior mean."""
+        information, evidence = self._about_market
+        return evidence - information @ self._market[0]
+
+    @cached_property
+    def states(self) -> States:
+        return self._market[0] + self.pull @ self._region_prior
+
+    @property
+    def fitted(self) -> Float[np.ndarray, " cell"]:
+        return self.states.ravel() @ self.design.by_region
+
+    @cached_property
+    def level_variance(self) -> Float[np.ndarray, "region month"]:
+        """The variance of each month's level against the region's mean level over its sales.
+
+        The mean itself is left out, because an error in it is cancelled by the buildings' own levels.
+        """
+        design, prior, (information, _) = self.design, self._region_prior, self._about_market
+        level = design.parts[0]
+        share = design.by_region.sum(axis=1).reshape(self.evidence.shape)[:, level, None]
+        share = share / share.sum(axis=1, keepdims=True)
+        kept = np.eye(len(prior))[level] - prior[level] @ information
+        covariance = kept @ prior[:, level] + kept @ self._market[1] @ kept.mT
+        with_mean = covariance @ share
+        return (covariance.diagonal(axis1=1, axis2=2) - (2 * with_mean - share.mT @ with_mean)[..., 0]).clip(0)
+
+    def improved(self) -> Paths:
+        """The posterior after one step in estimating the variances of the market and the regions."""
+        information, covariance = self._about_market[0], self._market[1]
+
+        def step(variance: np.ndarray, pull: States, parts: np.ndarray, start: np.ndarray) -> np.ndarray:
+            moments = pull.T @ pull, (parts - parts @ covariance @ parts).sum(axis=0)
+            seen, expected = (np.tensordot(self.design.terms, moment, 2) for moment in moments)
+            return reestimate(variance, seen, expected, start)
+
+        market = step(self.variances.market, self.pull.sum(0, keepdims=True), information.sum(0, keepdims=True), MARKET)
+        region = step(self.variances.region, self.pull, information, REGION)
+        return replace(self, variances=replace(self.variances, market=market, region=region))
