@@ -16,10 +16,11 @@ _OPTIONS = {
     "columns": (str, "ROLE=NAME,...", "Name the columns, as in price=Amount,region=Town,date=Sold."),
     "where": (list[str], "COLUMN=VALUES", "Keep some rows, as in type=F,T or date=2015..2020. May be repeated."),
     "places": (str, "FILE", "Latitudes and longitudes, joined to the regions by code or name."),
-    "dates": (DateOrder, "day-first|month-first", "How to read 03/04/2021."),
+    "dates": (DateOrder, "ORDER", "How to read 03/04/21: day-first, month-first or year-first."),
     "decimal": (DecimalMark, "point|comma", "The decimal mark, which decides how to read 1.234."),
     "currency": (str, "TEXT", "The unit of the prices, if the files do not give it."),
     "sheet": (str, "NAME", "The one sheet of a workbook to read."),
+    "encoding": (str, "NAME", "Of text that is not Unicode, Western European or Korean."),
 }
 
 

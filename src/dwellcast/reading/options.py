@@ -18,7 +18,7 @@ TableSource: TypeAlias = Union[str, os.PathLike[str], "pl.DataFrame", "pl.LazyFr
 Source: TypeAlias = Union[TableSource, "Panel", "Sales", "Reading"]
 """A file, a folder, a name (`texas`, `zillow`, `uk-hpi`), a frame, or something that has already been read."""
 
-DateOrder: TypeAlias = Literal["day-first", "month-first"]
+DateOrder: TypeAlias = Literal["day-first", "month-first", "year-first"]
 DecimalMark: TypeAlias = Literal["point", "comma"]
 
 
@@ -39,3 +39,5 @@ class ReadOptions(TypedDict, total=False):
     """The unit of the prices, as it should be printed."""
     sheet: str | None
     """The one sheet of a workbook to read."""
+    encoding: str | None
+    """Of text that is not Unicode, Western European or Korean."""

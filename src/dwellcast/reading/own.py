@@ -1,0 +1,110 @@
+"""The layout of anyone's own table."""
+
+from __future__ import annotations
+
+import re
+import shlex
+
+import polars as pl
+
+from dwellcast.reading import columns, vocabulary
+from dwellcast.reading.columns import Chosen
+from dwellcast.reading.layout import Layout, text
+from dwellcast.reading.numbers import CURRENCY
+from dwellcast.reading.options import DateOrder
+from dwellcast.reading.sheet import Unrecognised
+from dwellcast.reading.table import SERIES, SUBHEADING, VALUE, Table
+
+_MEASURES = {"price", "volume"}
+_MEASURE_COLUMNS = ("measure", "metric", "variable", "indicator", "statistic", "type", SUBHEADING)
+# These differ between two downloads of the same sale.
+_BOOKKEEPING = r"^(no|index|row|rownumber|unnamed\d*|file|filename|source)$|#|download|export|extract|updated|retrieved"
+_SYMBOLS = {"£": "GBP", "€": "EUR", "₩": "KRW", "원": "KRW", "만원": "10,000 KRW", "₹": "INR"}
+
+
+def layout(table: Table, given: Chosen, measure: str | None, *, alone: bool) -> Layout:
+    """`given` holds the columns that the user has named, and `measure` what the user says a wide table holds."""
+    chosen, guesses = columns.choose(table, given)
+    roles = {role: columns.expression(role, keys) for role, keys in chosen.items() if keys}
+    cells = VALUE if table.wide else "value" if "value" in columns.spare(table, chosen) else None
+    if cells and "price" not in roles and "date" in roles:
+        roles = _measured(table, chosen, cells, measure) | roles
+    if "date" not in roles or not roles.keys() & _MEASURES:
+        raise Unrecognised(columns.advice(table, chosen, "date" if "date" not in roles else "price"))
+
+    homes = roles.keys() & {"unit", "building"} or (chosen.get("area") == ["area"] and "volume" not in roles)
+    sales = False if table.wide else True if homes else False if "volume" in roles else None
+    unused = ["volume"] if sales else ["unit", "building", "area", "floor"] if sales is False else []
+    unused += [] if roles.keys() >= {"lat", "lon"} else ["lat", "lon"]
+    roles = {role: column for role, column in roles.items() if role not in unused}
+
+    left = columns.spare(table, chosen)
+    labels = [key for key in left if not columns.is_numeric(table, key)]
+    if table.wide == "across" and "region" not in chosen and left:
+        roles["region"] = (labels or left)[0]
+    doubtful = "region" not in roles and "region" not in chosen and labels and not homes
+    roles.setdefault("region", pl.lit("all" if alone else vocabulary.place_in(table.sheet.title) or "all"))
+    shown = {role: " + ".join(table.names[key] for key in keys) for role, keys in chosen.items() if role in roles}
+    renamed = [f"{role} = {name}" for role, name in shown.items() if name not in ("", role, "period")]
+    return Layout(
+        name="a wide table" if table.wide else "a table",
+        roles=roles,
+        sales=sales,
+        identity=tuple(key for key in left if not re.search(_BOOKKEEPING, key)),
+        currency=_currency(table, (chosen.get("price") or [cells])[0]),
+        dates=_order(table.names[chosen["date"][0]]),
+        decimal=None,
+        notes=(f"columns: {', '.join(renamed)}",) if renamed else (),
+        guesses=tuple(guesses),
+        own=True,
+        unknown_region=columns.advice(table, chosen, "region") + " (region=none if all is one)" if doubtful else None,
+    )
+
+
+def _measured(table: Table, chosen: Chosen, cells: str, measure: str | None) -> dict[str, pl.Expr | str]:
+    """The roles of a column of values: by a column that names each row's measure, or else by the table's title."""
+    if measure:
+        return {measure: cells}
+    for key in columns.spare(table, chosen):
+        said = [vocabulary.measure(value) for value in table.values(key).unique()]
+        if key != cells and any(said) and (key in _MEASURE_COLUMNS or (all(said) and len(said) > 1)):
+            chosen["measure"] = [key]
+            kind = text(key).map_batches(_measures, pl.String, is_elementwise=True)
+            return {role: pl.when(kind == role).then(cells) for role in sorted(_MEASURES)}
+    if table.wide == "down":
+        names = table.values(SERIES).unique()
+        if len(names) < 2 or sum(vocabulary.measure(name) is not None for name in names) * 2 >= len(names):
+            return {}
+    role = vocabulary.measure(table.sheet.title) or vocabulary.measure(table.preamble) or "price"
+    if role == "other":
+        raise Unrecognised(
+            f"{table.sheet.name}: by its title, this holds neither prices nor numbers of sales. "
+            f"If it holds prices, pass --columns {shlex.quote(f'price={table.sheet.title}')}"
+        )
+    return {role: cells}
+
+
+def _measures(labels: pl.Series) -> pl.Series:
+    said = {label: vocabulary.measure(label) for label in labels.drop_nulls().unique()}
+    return labels.replace_strict(said, default=None, return_dtype=pl.String)
+
+
+def _currency(table: Table, price: str | None) -> str | None:
+    """From a `currency` column, the price's heading, or the signs in its cells."""
+    if price is None:
+        return None
+    stated = table.values("currency").unique().to_list() if "currency" in table.names else []
+    if len(stated) == 1:
+        return str(stated[0])
+    heading = table.names[price].replace("_", " ")
+    scale = re.search(r"(?i)\b(?:(000s?|thousands?|k)|(millions?|m))\b", heading)
+    for written in (heading.upper(), *table.values(price).head(3)):
+        if sign := re.search(rf"(?<![A-Z])({CURRENCY})(?![A-Z]{{2}})", written):
+            return ("" if not scale else "1,000 " if scale[1] else "1,000,000 ") + _SYMBOLS.get(sign[1], sign[1])
+    return None
+
+
+def _order(heading: str) -> DateOrder | None:
+    if re.search(r"(?i)dd\W?mm\W?yy", heading):
+        return "day-first"
+    return "month-first" if re.search(r"(?i)mm\W?dd\W?yy", heading) else None

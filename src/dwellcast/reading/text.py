@@ -1,0 +1,62 @@
+"""Comparing and tidying the text that people type."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import polars as pl
+
+from dwellcast.output import FORMULA_START
+
+MISSING = [
+    *("", "-", "--", "\u2013", "\u2014", ".", "..", "...", ":", "*", "?", "x", "[x]", "c", "[c]", "np", "n.p."),
+    *("na", "n/a", "n.a.", "n.a", "<na>", "nan", "nat", "null", "none", "missing", "unknown", "not available", "\\n"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+]
+"""What stands for a missing number or date, in lower case."""
+
+_ESCAPED = re.compile(f"^'(?={FORMULA_START})")
+
+
+def fold(text: str) -> str:
+    """Only the letters and digits, in lower case, so that `Sale Price` and `sale_price` are one name."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold().replace("&", "and"))
+
+
+def bare(name: str) -> str:
+    """`fold`, less what is in brackets: `Price (GBP)` is `price`."""
+    return fold(re.sub(r"\([^()]*\)|\[[^][]*\]", "", name)) or fold(name)
+
+
+def words(name: str) -> set[str]:
+    """The words of a column's or a file's name, however they are joined."""
+    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+
+
+def tidy(label: str) -> str:
+    """A region as it was meant: no padding, plain spaces, composed accents, no apostrophe to guard a formula."""
+    return _ESCAPED.sub("", unicodedata.normalize("NFC", label).replace("\xa0", " ").replace("\0", "").strip())
+
+
+def as_text(name: str, kind: pl.DataType) -> pl.Expr:
+    """A column of any type as text. A code that was stored as 6520.0 is `6520`."""
+    if kind.is_nested() or kind in (pl.Object, pl.Binary, pl.Duration):
+        return pl.lit(None, pl.String).alias(name)
+    if kind.is_float():
+        return pl.col(name).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return pl.col(name).cast(pl.String)
+
+
+def quoted(text: object) -> str:
+    """A cell's text for a message."""
+    return f'"{text}"' if len(str(text)) <= 60 else f'"{str(text)[:57]}..."'
+
+
+def listed(items: Iterable[object], most: int = 8, separator: str = ", ") -> str:
+    """The first few items, and how many more there are."""
+    texts = [str(item) for item in items]
+    return separator.join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
