@@ -1,4 +1,4 @@
-"""The model's lower levels: building, size class and unit, each a lasting level and a random walk.
+"""The model's lower levels: building, size class and unit, each with a level, a walk and a response to the cycle.
 
 Given the paths that buildings share, each is independent of the rest. Its states are integrated out, which leaves one
 small covariance matrix over its cells, a cell being a unit in a month when it sold. Solving with that matrix gives
@@ -32,6 +32,7 @@ class Blocks:
     """
 
     months: int
+    cycle: Float[np.ndarray, " month"]
     size_class: Int[np.ndarray, " unit"]
     unit: Int[np.ndarray, " cell"]
     month: Int[np.ndarray, " cell"]
@@ -54,6 +55,7 @@ class Blocks:
         runs = np.split(np.arange(len(order), dtype=np.int32), edges[1:])
         return cls(
             months=history.months,
+            cycle=quality.cycle,
             size_class=quality.size_class,
             unit=unit[order],
             month=month[order],
@@ -130,9 +132,10 @@ class Blocks:
         unit, month = self.unit[cells][:, None], self.month[cells][:, None].astype(np.int32)
         return self._kinship(unit.mT, unit) * self.months**2 + month.mT * self.months + month
 
-    def _terms(self, length: int) -> Float[np.ndarray, "2 month month"]:
+    def _terms(self, length: int) -> Float[np.ndarray, "term month month"]:
         months = np.arange(length)
-        return np.stack([np.ones((length, length)), random_walk(months, months < self.months)])
+        cycle = self.cycle[np.minimum(months, self.months - 1)]
+        return np.stack([np.ones((length, length)), random_walk(months, months < self.months), np.outer(cycle, cycle)])
 
     def _covariances(self, variances: Variances, length: int) -> Float[np.ndarray, "kinship month month"]:
         return np.tensordot(np.cumsum(variances.local, axis=0), self._terms(length), 1)

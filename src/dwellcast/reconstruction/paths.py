@@ -1,6 +1,6 @@
 """The model's upper levels: the paths of the market and of each region.
 
-A region's state is its level in every month, then the effect of each trait at knots a year apart. The market has
+A region's state is its level in every month, then the effect of each trait at knots about four months apart. The market has
 a state of the same form, which is added to every region's.
 """
 
@@ -31,7 +31,7 @@ class Design:
 
     @cached_property
     def knots(self) -> np.ndarray:
-        return np.linspace(0, max(self.months - 1, 1), 2 + self.months // 12 if self.drifting else 1)
+        return np.linspace(0, max(self.months - 1, 1), 2 + self.months // 4 if self.drifting else 1)
 
     @cached_property
     def shares(self) -> Float[np.ndarray, "month knot"]:

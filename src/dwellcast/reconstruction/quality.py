@@ -23,6 +23,8 @@ class Quality:
     """Units of one building share a class while their areas are within 4% of the next."""
     traits: Float[np.ndarray, "2 unit"]
     """Log area, and the building's price for its area against its region; both standardised."""
+    cycle: Float[np.ndarray, " month"]
+    """A rough, smoothed path of the market around its mean. Some buildings swing with it more than others."""
     floor_premium: Float[np.ndarray, " sale"]
     usual_premium: Float[np.ndarray, " unit"]
     """The floor premium to expect of the unit's next sale."""
@@ -48,10 +50,19 @@ class Quality:
             building=building,
             size_class=size_class,
             traits=np.stack([area, _standardise(tier[building], unit)]),
+            cycle=_cycle(history, _less_median(log_price, size_class[unit])),
             floor_premium=premium,
             usual_premium=_usual(premium, unit, building),
             trust=(_ROUGH_LIMIT / np.maximum(oddness, _ROUGH_LIMIT)) ** 2,
         )
+
+
+def _cycle(history: History, change: Float[np.ndarray, " sale"]) -> Float[np.ndarray, " month"]:
+    months = np.arange(history.months)
+    near = np.abs(months[:, None] - months) <= 2
+    total, count = (np.bincount(history.month, v, history.months) @ near for v in (change.clip(-1, 1), None))
+    path = total / (count + 1)
+    return path - path.mean()
 
 
 def _floor_premium(history: History, peers: Int[np.ndarray, " sale"]) -> Float[np.ndarray, " sale"]:

@@ -19,7 +19,7 @@ from dwellcast.reconstruction.variances import Variances
 PerSale = Float[np.ndarray, " sale"]
 BANDS = {"price_lo80": 0.1, "price_hi80": 0.9, "price_lo95": 0.025, "price_hi95": 0.975}
 _OUTLYING = 2.0
-_PRIOR_SALES = 20
+_PRIOR_SALES = 40
 REESTIMATE_AT = 1.5
 """As of each month, variances are estimated again once the sales have grown by this factor."""
 _BATCH_NUMBERS = 16_000_000

@@ -10,7 +10,7 @@ from jaxtyping import Float
 Vector = Float[np.ndarray, " term"]
 
 # Starting values, in squared log price; a walk's is for one month. They matter only where there are few sales.
-LOCAL = np.array([[3e-2, 3e-5], [3e-3, 1e-5], [1e-3, 3e-6]])
+LOCAL = np.array([[3e-2, 3e-5, 5e-2], [3e-3, 1e-5, 1e-2], [1e-3, 3e-6, 3e-3]])
 NOISE = 3e-3
 MARKET = np.array([1e-1, 1e-4, 1e-1, 1e-5, 1e-5])
 REGION = np.array([1e-1, 2e-5, 1e-3, 3e-6, 3e-6])
@@ -21,8 +21,8 @@ _PRIOR_OBSERVATIONS = 0.5
 class Variances:
     """How much each part of a log price varies."""
 
-    local: Float[np.ndarray, "3 2"] = field(default_factory=LOCAL.copy)
-    """Building, size class and unit; for each, its lasting level and its monthly step."""
+    local: Float[np.ndarray, "3 3"] = field(default_factory=LOCAL.copy)
+    """Building, size class and unit; for each, its lasting level, its monthly step, and its response to the cycle."""
     noise: float = NOISE
     """One sale around its unit's value."""
     market: Vector = field(default_factory=MARKET.copy)
