@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,6 +19,14 @@ Grid = Float[np.ndarray, "region period"]
 _GRIDS = ("price", "volume", "provisional_volume")
 
 
+def _frozen(name: str, values: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    values = np.array(values, dtype=np.float64)
+    if values.shape != shape:
+        raise DwellcastError(f"the panel's {name} has shape {values.shape}; it should be {shape}.")
+    values.flags.writeable = False
+    return values
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Panel:
     """Prices, and optionally numbers of sales, for regions over consecutive periods. NaN is missing, not zero."""
@@ -28,6 +38,8 @@ class Panel:
     frequency: Frequency = Frequency.MONTHLY
     coordinates: Float[np.ndarray, "region 2"] | None = None
     """Latitude and longitude in degrees, NaN for a region that has none."""
+    covariates: Mapping[str, Grid] = field(default_factory=dict)
+    """Other measures of each region, such as its schools, for the models that take them."""
     provisional_volume: Grid | None = None
     """Counts known to be incomplete. They are shown, but `volume` is NaN there, so no model sees them."""
     names: tuple[str, ...] | None = None
@@ -41,14 +53,12 @@ class Panel:
         if len(set(self.regions)) != len(self.regions):
             raise DwellcastError("a panel's regions must differ from each other.")
         object.__setattr__(self, "start", self.frequency.day(self.frequency.number(self.start)))
-        shapes = dict.fromkeys(_GRIDS, (len(self.regions), np.shape(self.price)[1]))
-        for name, shape in (shapes | {"coordinates": (len(self.regions), 2)}).items():
+        grid = (len(self.regions), np.shape(self.price)[1])
+        for name, shape in (dict.fromkeys(_GRIDS, grid) | {"coordinates": (len(self.regions), 2)}).items():
             if getattr(self, name) is not None:
-                values = np.array(getattr(self, name), dtype=np.float64)
-                if values.shape != shape:
-                    raise DwellcastError(f"the panel's {name} has shape {values.shape}; it should be {shape}.")
-                values.flags.writeable = False
+                values = _frozen(name, getattr(self, name), shape)
                 object.__setattr__(self, name, values if name == "price" or not np.isnan(values).all() else None)
+        object.__setattr__(self, "covariates", {name: _frozen(name, g, grid) for name, g in self.covariates.items()})
         self._refuse("price", self.price, self.price <= 0, "above zero")
         if self.volume is not None:
             self._refuse("volume", self.volume, self.volume < 0, "zero or more")
@@ -130,13 +140,21 @@ class Panel:
 
     def head(self, length: int) -> Panel:
         """The first `length` periods: all that was known then."""
-        return replace(self, **{name: g[:, :length] for name in _GRIDS if (g := getattr(self, name)) is not None})
+        return replace(self, **self._grids_at(np.s_[:, :length]))
 
     def select(self, rows: NDArray[np.integer]) -> Panel:
         """The regions at these rows."""
-        arrays = {name: a[rows] for name in (*_GRIDS, "coordinates") if (a := getattr(self, name)) is not None}
-        names = self.names and tuple(self.names[row] for row in rows)
-        return replace(self, regions=tuple(self.regions[row] for row in rows), names=names, **arrays)
+        return replace(
+            self,
+            regions=tuple(self.regions[row] for row in rows),
+            names=self.names and tuple(self.names[row] for row in rows),
+            coordinates=None if self.coordinates is None else self.coordinates[rows],
+            **self._grids_at(rows),
+        )
+
+    def _grids_at(self, index: Any) -> dict[str, Any]:
+        grids = {name: grid[index] for name in _GRIDS if (grid := getattr(self, name)) is not None}
+        return grids | {"covariates": {name: grid[index] for name, grid in self.covariates.items()}}
 
     def region_columns(self, rows: NDArray[np.integer]) -> dict[str, pl.Series]:
         """The `region` column of a table about these rows, and `name` where regions are codes."""

@@ -23,6 +23,11 @@ class Ensemble(eqx.Module):
     """Validation loss before training."""
     best_loss: Float[np.ndarray, " seed"]
 
+    @property
+    def gain(self) -> float:
+        """The share of the validation loss that training removed."""
+        return float(1 - self.best_loss.mean() / self.first_loss.mean())
+
     def each(self, inputs: PyTree) -> Float[Array | np.ndarray, "seed batch ..."]:
         """Every seed's outputs. JAX inputs are traced; NumPy inputs run in compiled chunks of one size."""
         first = jax.tree.leaves(inputs)[0]

@@ -30,28 +30,25 @@ def _bump_slope(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, A
     return _bump(primals[0]), jnp.sign(primals[0]) * slope * tangents[0]
 
 
-def spline_basis(x: Float[Array, "input batch"], grid: int) -> Float[Array, "input basis batch"]:
+def spline_basis(x: Array, grid: int) -> list[Array]:
     """The `grid + 3` cubic B-splines on `grid` equal intervals. All vanish three steps outside the grid."""
     position = (x + BOUND) * (grid / (2 * BOUND))
-    centres = jnp.arange(-1, grid + 2, dtype=x.dtype)
-    return _bump(position[:, None, :] - centres[:, None])
+    return [_bump(position - centre) for centre in range(-1, grid + 2)]
 
 
 class KANLayer(eqx.Module):
     """y_j = sum_i w_ji SiLU(x_i) + sum_im c_jim B_m(x_i). The batch is the last axis, which vectorises best."""
 
-    base: Float[Array | np.ndarray, "output input"]
-    spline: Float[Array | np.ndarray, "output input basis"]
+    weights: Float[Array | np.ndarray, "output function input"]
+    """Function 0 is SiLU; the rest are the B-splines in order."""
 
     def __init__(self, inputs: int, outputs: int, *, grid: int, rng: np.random.Generator, gain: float = 1.0) -> None:
-        spread = gain / np.sqrt(inputs)
-        self.base = rng.normal(0, spread, (outputs, inputs)).astype(np.float32)
-        self.spline = rng.normal(0, spread / 4, (outputs, inputs, grid + 3)).astype(np.float32)
+        spread = gain / np.sqrt(inputs) * np.array([1] + [0.25] * (grid + 3))
+        self.weights = rng.normal(0, spread[:, None], (outputs, grid + 4, inputs)).astype(np.float32)
 
     def __call__(self, x: Float[Array, "input batch"]) -> Float[Array, "output batch"]:
-        outputs, _, functions = self.spline.shape
-        basis = spline_basis(x, functions - 3).reshape(-1, x.shape[-1])
-        return self.base @ jax.nn.silu(x) + self.spline.reshape(outputs, -1) @ basis
+        outputs, functions, _ = self.weights.shape
+        return self.weights.reshape(outputs, -1) @ jnp.concatenate([jax.nn.silu(x), *spline_basis(x, functions - 4)])
 
 
 class KAN(eqx.Module):

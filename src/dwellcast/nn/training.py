@@ -25,6 +25,12 @@ Loss = Callable[[Array, PyTree], Float[Array, " batch"]]
 """Each row's loss, from the network's outputs and the targets. Define it once, at module level: it keys the cache."""
 
 
+def absolute_error(outputs: Array, targets: tuple[Array, Array]) -> Float[Array, " batch"]:
+    """The loss for targets of `(values, weights)`, each [batch, output]. A weight of zero leaves a value out."""
+    values, weights = targets
+    return (jnp.abs(outputs - values) * weights).mean(1)
+
+
 class Examples(NamedTuple):
     """Arrays, or tuples of arrays, with one row for each example."""
 
@@ -123,4 +129,6 @@ def _epoch(
         weights, moments = jax.lax.fori_loop(0, batches[0], descend, (weights, moments))
         return weights, moments, jax.lax.fori_loop(0, batches[1], add_loss, 0.0) * settings.batch / sizes[1]
 
-    return jax.vmap(one_seed)(weights, moments, order)
+    # A CPU is twice as quick taking the seeds in turn; an accelerator takes them side by side.
+    together = 1 if jax.default_backend() == "cpu" else len(order)
+    return jax.lax.map(lambda seed: one_seed(*seed), (weights, moments, order), batch_size=together)

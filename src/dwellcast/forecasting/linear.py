@@ -1,0 +1,35 @@
+"""Ridge regression under a nearly absolute loss."""
+
+import numpy as np
+from jaxtyping import Float
+
+_STEPS = 8
+_PENALTY_ROWS = 400
+"""The penalty weighs as much as this many rows, or less in a small sample."""
+
+
+def fit_linear(
+    inputs: Float[np.ndarray, "row input"], outputs: Float[np.ndarray, "row output"], weight: Float[np.ndarray, " row"]
+) -> Float[np.ndarray, "input output"]:
+    """Coefficients for every output at once. A NaN output is left out.
+
+    Least squares in closed form comes first. Each later step solves the same system for the clipped residuals,
+    which descends Huber's loss at the cost of two matrix products.
+    """
+    known = np.isfinite(outputs)
+    rows = known.any(1)
+    inputs, known, outputs = inputs[rows], known[rows], np.nan_to_num(outputs[rows])
+    coefficients = np.zeros((inputs.shape[1], outputs.shape[1]))
+    if not len(inputs):
+        return coefficients
+    weighted = inputs.T * (weight[rows] / weight[rows].mean())
+    penalty = _PENALTY_ROWS * len(inputs) / (len(inputs) + 5 * _PENALTY_ROWS)
+    inverse = np.linalg.inv(weighted @ inputs + penalty * np.eye(inputs.shape[1]))
+    for step in range(_STEPS):
+        residuals = (outputs - inputs @ coefficients) * known
+        if step:
+            limit = np.abs(residuals).sum(0) / np.maximum(known.sum(0), 1) / 2
+            # Clipping flattens the loss, so a longer step is safe; any factor under 2 still descends.
+            residuals = 1.8 * np.clip(residuals, -limit, limit)
+        coefficients += inverse @ (weighted @ residuals - penalty * coefficients)
+    return coefficients

@@ -1,0 +1,1 @@
+"""The models. `registry` names them, and one contract suite tests them all."""

@@ -1,0 +1,111 @@
+"""A finished forecast, and its table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from jaxtyping import Float
+
+from dwellcast.data.panel import Panel
+from dwellcast.forecasting.bands import Bands, Spread, noise_levels
+from dwellcast.forecasting.history import History
+from dwellcast.forecasting.window import from_logs
+
+PERCENTS = (80, 95)
+SUFFIXES = ("", *(f"_{side}{percent}" for percent in PERCENTS for side in ("lo", "hi")))
+_WIDEST = 10.0
+"""In logs. It keeps the band of a region last seen decades ago finite."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Forecast:
+    """`columns` holds a [region, horizon] grid for each numeric column of the table; NaN where nothing is known."""
+
+    panel: Panel
+    model: str
+    columns: Mapping[str, Float[np.ndarray, "region horizon"]]
+    notes: tuple[str | None, ...]
+    """For each region, why its forecast deserves less trust, if it does."""
+    facts: Mapping[str, float]
+
+    @property
+    def horizon(self) -> int:
+        return self.columns["price"].shape[1]
+
+    def to_polars(self) -> pl.DataFrame:
+        """A row for each region and future period."""
+        rows, steps = np.indices(self.columns["price"].shape).reshape(2, -1)
+        keys = {"period": self.panel.dates(self.panel.length + steps), "horizon": steps + 1}
+        numbers = {name: grid.ravel() for name, grid in self.columns.items()}
+        note = {"note": pl.Series(self.notes, dtype=pl.String).gather(rows)}
+        return pl.DataFrame(self.panel.region_columns(rows) | keys | numbers | note, nan_to_null=True)
+
+    def __repr__(self) -> str:
+        return f"Forecast({self.model}, {self.horizon} {self.panel.frequency.noun}s on from {self.panel!r})"
+
+
+def assemble(
+    panel: Panel,
+    history: History,
+    logs: Float[np.ndarray, "region target horizon"],
+    bands: Bands,
+    *,
+    model: str,
+    facts: Mapping[str, float],
+) -> Forecast:
+    """Put bands, growth and notes round a model's forecast logs."""
+    logs = np.where(history.count[..., None] > 0, logs, np.nan)
+    stale = history.length - 1 - history.source[..., -1]
+    ahead = stale[..., None] + np.arange(1, logs.shape[-1] + 1)
+    noise = noise_levels(history, history.now())[0]
+    # A region with under a year of its own leans on the market, and may be far noisier than it has yet shown.
+    doubt = np.sqrt(np.maximum(history.per_year / np.maximum(history.count, 1), 1))
+    noise = np.where(doubt > 1, np.maximum(noise, [spread.typical_noise for spread in bands]), noise)
+    scale = np.stack([s.scale(noise[:, t], ahead[:, t]) for t, s in enumerate(bands)], axis=1) * doubt[..., None]
+
+    paths = [logs]
+    for percent in PERCENTS:
+        multiple = np.stack([s.multiple(ahead[:, t], percent / 100) for t, s in enumerate(bands)], axis=1)
+        paths += [logs + side * np.minimum(scale * multiple, _WIDEST) for side in (-1, 1)]
+    values = from_logs(np.stack(paths))
+    columns = {
+        target + suffix: values[path, :, t] if t < len(bands) else np.full_like(logs[:, 0], np.nan)
+        for t, target in enumerate(("price", "volume"))
+        for path, suffix in enumerate(SUFFIXES)
+    }
+    columns |= _growth(history, logs[:, 0], bands[0], scale[:, 0], ahead[:, 0])
+    return Forecast(panel=panel, model=model, columns=columns, notes=_notes(panel, history), facts=facts)
+
+
+def _growth(
+    history: History, logs: np.ndarray, spread: Spread, scale: np.ndarray, ahead: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Price growth on a year earlier, and the chance that it is negative."""
+    year, horizon = history.per_year, logs.shape[1]
+    past = history.apply(lambda window: window.logs[:, 0], history.now(), year)
+    change = logs - np.hstack([past, logs])[:, :horizon]
+    # Beyond a year both ends are forecasts, and the error that they share cancels.
+    shared = np.hstack([np.zeros_like(past), scale])[:, :horizon]
+    least = scale[:, np.minimum(np.arange(horizon), year - 1)]
+    scale = np.sqrt(np.maximum(scale**2 - shared**2, least**2))
+    return {"growth": np.expm1(change), "chance_of_fall": spread.chance_below(ahead, -change / scale)}
+
+
+def _notes(panel: Panel, history: History) -> tuple[str | None, ...]:
+    notes: list[list[str]] = [[] for _ in panel.regions]
+    for t, noun in enumerate(("price", "sales count")[: len(panel.targets)]):
+        if t == len(history.panel.targets):
+            for note in notes:
+                note.append("too few sales counts to forecast")
+            continue
+        count, last = history.count[:, t], history.source[:, t, -1]
+        for row in np.flatnonzero(count == 0):
+            notes[row].append(f"no {noun}s")
+        for row in np.flatnonzero((count > 0) & (count < history.per_year)):
+            notes[row].append(f"short: only {count[row]} {noun}{'s' * int(count[row] > 1)}, so its band is widened")
+        for row in np.flatnonzero((count > 0) & (last < panel.length - 1)):
+            notes[row].append(f"stale: last {noun} in {panel.label(last[row])}")
+    return tuple("; ".join(note) or None for note in notes)
