@@ -12,7 +12,7 @@ from dwellcast.reading.options import DateOrder, DecimalMark
 _SOURCES = Annotated[
     list[str], typer.Argument(metavar="SOURCE...", help="Files, folders, or a name: texas, zillow, uk-hpi.")
 ]
-_OPTIONS = {
+_OPTIONS: dict[str, tuple[Any, str, str]] = {
     "columns": (str, "ROLE=NAME,...", "Name the columns, as in price=Amount,region=Town,date=Sold."),
     "where": (list[str], "COLUMN=VALUES", "Keep some rows, as in type=F,T or date=2015..2020. May be repeated."),
     "places": (str, "FILE", "Latitudes and longitudes, joined to the regions by code or name."),

@@ -47,7 +47,7 @@ class Coverage:
         return np.isin(numbers, own[published]), np.isin(numbers, own[complete])
 
 
-def silent(counts: NDArray[np.floating], least: float) -> NDArray[np.bool_]:
+def silent(counts: NDArray[np.number], least: float) -> NDArray[np.bool_]:
     """For rows of monthly counts, the zeros that mean "not published": before the first sale, or where the months
     before lead one to expect `least` sales or more. No month's answer depends on a later one."""
     unpublished = np.zeros(counts.shape, bool)

@@ -69,7 +69,7 @@ class Sales:
         check_cells(len(regions), len(numbers))
 
         row = pl.col("region").cast(pl.String).cast(pl.Enum(regions)).to_physical().cast(pl.Int32)
-        month = (pl.col("date").dt.year() - 1970) * 12 + pl.col("date").dt.month() - 1 - int(numbers[0])
+        month = (pl.col("date").dt.year() - 1970) * 12 + pl.col("date").dt.month() - 1 - int(first)
         cells = self.table.lazy().select("price", cell=row * len(numbers) + month).collect(engine="streaming")
         found = cells.lazy().group_by("cell").agg(pl.col("price").median(), count=pl.len()).collect(engine="in-memory")
         price, count = np.full((len(regions), len(numbers)), np.nan), np.zeros((len(regions), len(numbers)))
@@ -83,7 +83,7 @@ class Sales:
         published &= ~silent(count, 20)
         return Panel(
             regions=tuple(regions),
-            start=monthly.first_day(numbers[0]).item(),
+            start=date(1970 + first // 12, first % 12 + 1, 1),
             price=price,
             volume=np.where(published & complete, count, np.nan),
             provisional_volume=np.where(published & ~complete, count, np.nan),

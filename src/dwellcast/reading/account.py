@@ -117,10 +117,11 @@ def _about_panel(panel: Panel) -> list[str]:
     span = f"{counted(panel.length, noun)}, {panel.label(0)} to {panel.label(panel.length - 1)}"
     priced = ~np.isnan(panel.price)
     unit = f" ({panel.currency})" if panel.currency else ""
+    median = round(np.nanmedian(panel.price), 2)
     lines = [
         f"Panel: {counted(len(regions), 'region')} by {span}",
         f"  Regions: {listed(regions, 5, '; ')}",
-        f"  Prices: {priced.sum():,}, with a median of {round(np.nanmedian(panel.price), 2):,.12g}{unit}; {_gaps(priced)}",
+        f"  Prices: {priced.sum():,}, with a median of {median:,.12g}{unit}; {_gaps(priced)}",
     ]
     if panel.volume is None:
         lines.append("  Numbers of sales: none")

@@ -25,7 +25,9 @@ _DATE_PARTS = [
     *(("saleyear", "salemonth", "saleday"), ("yrsold", "mosold", ""), ("년", "월", "일")),
 ]
 # Places of one name are told apart by what they lie in: Portland, OR and Portland, ME.
-_WITHIN = dict.fromkeys(("city", "town", "cityname", "county", "countyname"), ("state", "statename"))
+_WITHIN: dict[str, tuple[str, ...]] = dict.fromkeys(
+    ("city", "town", "cityname", "county", "countyname"), ("state", "statename")
+)
 _WITHIN |= dict.fromkeys(("district", "borough", "suburb"), ("city", "town", "state"))
 _UNIT_OF_MEASURE = rf"(?i)^({CURRENCY})\b|^[$£€]|index|dollar|euro|pound|number|percent|=100|^count$"
 

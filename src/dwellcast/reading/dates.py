@@ -90,23 +90,33 @@ class DateReader:
     periods: bool = False
     """The dates are known to name months or quarters, so 01/02, 01/03 and 01/04 are not consecutive days."""
     notes: list[str] = field(default_factory=list)
+    _seen: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"text": pl.String, "date": pl.Date}))
 
     def __call__(self, column: pl.Series) -> pl.Series:
         """The dates, null where a cell is not one."""
         if column.dtype in (pl.Date, pl.Datetime):
             return column.dt.date()
         column = column.to_frame("date").select(as_text("date", column.dtype)).to_series()
-        spellings = column.drop_nulls().unique()
+        dates = self._known(column)
+        if dates.null_count() == column.null_count():
+            return dates
+        spellings = column.filter(dates.is_null()).drop_nulls().unique()
         days = spellings.str.replace(_TIME, "")
         texts = days.unique().sort().to_list()
         self.order = self.order or self._settle(texts)
         found = {text: parse(text, self.order or "day-first") for text in texts}
-        if any(re.fullmatch(r"\d{4}\.0\d", text) for text in texts):  # As a number, 2020.10 loses its zero.
+        if any(re.fullmatch(r"\d{4}\.0\d", text) for text in texts):
+            # As a number, 2020.10 loses its zero.
             found |= {text: parse(text + "0") for text in texts if re.fullmatch(r"\d{4}\.1", text)}
-        dates = days.replace_strict(found, default=None, return_dtype=pl.Date)
-        return column.replace_strict(spellings, dates, default=None, return_dtype=pl.Date)
+        new = pl.DataFrame({"text": spellings, "date": days.replace_strict(found, default=None, return_dtype=pl.Date)})
+        self._seen = pl.concat([self._seen.tail(100_000), new.drop_nulls()])
+        return dates.fill_null(column.replace_strict(spellings, new["date"], default=None, return_dtype=pl.Date))
+
+    def _known(self, column: pl.Series) -> pl.Series:
+        return column.replace_strict(self._seen["text"], self._seen["date"], default=None, return_dtype=pl.Date)
 
     def _settle(self, texts: list[str]) -> DateOrder | None:
+        texts = [text for text in texts if not re.match(r"\d{4}", text)]
         both = [(text, parse(text, "day-first"), parse(text, "month-first")) for text in texts]
         differing = [(text, one, other) for text, one, other in both if one != other]
         if not differing:

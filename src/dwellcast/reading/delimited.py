@@ -8,6 +8,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from itertools import islice
 from typing import IO
@@ -22,7 +23,7 @@ from dwellcast.reading import limits
 from dwellcast.reading.sheet import OVERFLOW, ROW, Sheet, Unrecognised, padded
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
-PIECE = 32 * 2**20
+PIECE = 16 * 2**20
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp949"]
 # The Land Registry's search export has no line end between its header and its first sale.
 _GLUED_HEADER = re.compile(rb'\A([^\n"]*,linked_data_uri)(?=")')
@@ -49,12 +50,20 @@ def from_text(opener: Opener, name: str, title: str, size: int | None, encoding:
 
     def batches(skip: int) -> Iterator[pl.LazyFrame]:
         first = 1
-        with opener() as stream, progress.task(f"Reading {name}", size) as advance:
-            for piece in _pieces(stream, name, encoding, PIECE):
-                cells = _cells(piece, separator, width, spaced, name, first)
+        with opener() as stream, progress.task(f"Reading {name}", size) as advance, ThreadPoolExecutor(1) as worker:
+            pieces = _pieces(stream, name, encoding, PIECE)
+
+            def parsed(first: int) -> tuple[pl.DataFrame, int] | None:
+                piece = next(pieces, None)
+                return None if piece is None else (_cells(piece, separator, width, spaced, name, first), len(piece))
+
+            coming = worker.submit(parsed, first)
+            while found := coming.result():
+                cells, length = found
+                coming = worker.submit(parsed, first + len(cells))  # The next is parsed while this one is used.
                 yield cells.with_row_index(ROW, first).slice(max(0, skip + 1 - first)).lazy()
                 first += len(cells)
-                advance(len(piece))
+                advance(length)
 
     return Sheet(name=name, title=title, top=top, batches=batches, separator=separator, encoding=encoding)
 

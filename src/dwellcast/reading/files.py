@@ -48,7 +48,7 @@ def sheets(path: Path, options: ReadOptions) -> Iterator[Sheet | Unrecognised]:
     """Each grid of cells in the file, or the reason why a part of it is not one."""
     with failures(str(path)):
         if path.is_file():
-            yield from _sheets(partial(path.open, "rb"), str(path), path.stat().st_size, options, path)
+            yield from _sheets(lambda: path.open("rb"), str(path), path.stat().st_size, options, path)
         else:  # A pipe can be read only once.
             content = path.read_bytes()
             yield from _sheets(partial(BytesIO, content), str(path), len(content), options)

@@ -32,7 +32,7 @@ class Layout:
     """One row a sale. None leaves it to the data."""
     drops: Mapping[str, pl.Expr] = field(default_factory=dict)
     """The rows to leave out, by reason. The first that applies counts."""
-    withdrawn: pl.Expr | None = None
+    withdrawn: pl.Expr = field(default_factory=lambda: pl.lit(False))
     """The dropped rows that also take back a sale which an earlier download holds."""
     identity: tuple[str, ...] = ()
     """Columns that, beside the roles, tell one sale from another when files overlap."""

@@ -25,8 +25,7 @@ class Ledger:
         if not mask.any():
             return
         if reason:
-            fresh = mask & ~self.rows["void"] if "void" in self.rows else mask
-            for part, count in self.rows[PART].filter(fresh).value_counts().iter_rows():
+            for part, count in self.rows[PART].filter(mask & ~self.rows["void"]).value_counts().iter_rows():
                 self.parts[part].dropped[reason] += count
         # One column at a time, so that thirty million rows are never held twice.
         self.rows = pl.DataFrame([self.rows.drop_in_place(name).filter(~mask) for name in self.rows.columns])

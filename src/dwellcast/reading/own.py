@@ -51,7 +51,7 @@ def layout(table: Table, given: Chosen, measure: str | None, *, alone: bool) -> 
         roles=roles,
         sales=sales,
         identity=tuple(key for key in left if not re.search(_BOOKKEEPING, key)),
-        currency=_currency(table, (chosen.get("price") or [cells])[0]),
+        currency=_currency(table, chosen["price"][0] if chosen.get("price") else cells),
         dates=_order(table.names[chosen["date"][0]]),
         decimal=None,
         notes=(f"columns: {', '.join(renamed)}",) if renamed else (),

@@ -91,7 +91,7 @@ class _Reader:
         reasons = unusable | self.segment.reasons(cells) | dict(layout.drops) | self._incomplete(typed)
         verdict = cells.select(
             reason=pl.coalesce(pl.when(rule).then(pl.lit(n, pl.UInt8)) for n, rule in enumerate(reasons.values())),
-            withdrawn=pl.lit(False) if layout.withdrawn is None else layout.withdrawn,
+            withdrawn=layout.withdrawn,
         )
         reason = verdict["reason"]
         self._check(raw, typed, reason.is_null())
@@ -105,7 +105,7 @@ class _Reader:
         self.part.days.append(typed["date"].filter(covered).drop_nulls().value_counts())
 
         void = reason.is_not_null()
-        typed = typed.with_columns(raw[ROW], *([] if layout.withdrawn is None else [void.alias("void")]))
+        typed = typed.with_columns(raw[ROW], void=void)
         if self.identity:
             typed = typed.with_columns(raw.select(identity=pl.struct(map(_canonical, self.identity)).hash()))
         return typed.filter(~void | (verdict["withdrawn"] & covered))
@@ -114,7 +114,7 @@ class _Reader:
         """Each role's cells as `=role`, and as text the columns that the rules look at."""
         layout, schema = self.part.layout, batch.collect_schema()
         roles = {role: pl.col(each) if isinstance(each, str) else each for role, each in layout.roles.items()}
-        rules = [*layout.drops.values(), *self.segment.expressions, *filter(_given, [layout.withdrawn])]
+        rules = [*layout.drops.values(), *self.segment.expressions, layout.withdrawn]
         ruled = {key for rule in rules for key in rule.meta.root_names()} - {"_month", "_price"} | {*self.identity}
         keys = ruled.union(*(each.meta.root_names() for each in roles.values()))
         texts = [as_text(key, schema[key]) if key in schema else pl.lit(None, pl.String).alias(key) for key in keys]
@@ -207,10 +207,6 @@ class _Reader:
     def _refuse(self, bad: pl.DataFrame, problem: str) -> NoReturn:
         row = f", row {bad[ROW][0]}" if len(bad) else ""
         raise DwellcastError(f"{self.part.name}{row}: {problem}.") from None
-
-
-def _given(expression: pl.Expr | None) -> bool:
-    return expression is not None
 
 
 def _is_native(role: str, kind: pl.DataType) -> bool:

@@ -15,6 +15,13 @@ from dwellcast.reading.sheet import ROW, Sheet
 from dwellcast.reading.text import as_text, fold, listed, quoted, tidy
 
 Point = tuple[float, float]
+_ALSO_CALLED = {
+    "new york city": "new york",
+    "boise city": "boise",
+    "barnstable town": "barnstable",
+    "heber city": "heber",
+    "middlesborough": "middlesboro",
+}
 _KEY_COLUMN = re.compile(r"name|code|id$|fips|cd$|title|slug|zcta|코드|명$|#")
 _US_NAME = re.compile(
     r"(.+?), ?([A-Za-z]{2}|[A-Za-z ]+?)(-[-A-Z]+)?( metro(politan)? area| micro area| msa)?( \(\w+\))?", re.I
@@ -42,7 +49,8 @@ def from_sheets(sheets: Iterable[Sheet], regions: pl.DataFrame) -> dict[str, Poi
         points |= found
     if not points:
         raise DwellcastError(
-            f"{sheet.name}: no column holds the code or the name of any region, such as {listed(regions['region'], 3, '; ')}."
+            f"{sheet.name}: no column holds the code or the name of any region, "
+            f"such as {listed(regions['region'], 3, '; ')}."
         )
     return points
 
@@ -101,18 +109,17 @@ def _town_key(name: str, *, whole: bool = False) -> str | None:
 def _town(name: str) -> str:
     name = name.casefold().replace("st. ", "saint ").replace("ft. ", "fort ").replace("mt. ", "mount ")
     name = re.sub(r"^st ", "saint ", name.removeprefix("urban ").replace("ñ", "n"))
-    return fold({"new york city": "new york", "boise city": "boise"}.get(name, name))
+    return fold(_ALSO_CALLED.get(name, name))
 
 
 @cache
 def _towns() -> dict[str | None, Point]:
-    towns = pl.read_parquet((BUNDLED / "us_towns.parquet").read_bytes()).rows()
-    towns = [
-        (state, long, _town(town), _town(town.split("-")[0]) if "-" in town else None, (lat, lon))
-        for state, long, town, lat, lon in towns
-    ]
-    firsts = {f"{first}|{state.lower()}": point for state, _, _, first, point in towns if first}
-    states = {long: fold(long) for long in {town[1] for town in towns}}
-    return firsts | {
-        f"{town}|{key}": point for state, long, town, _, point in towns for key in (state.lower(), states[long])
-    }
+    """By the state's code and by its name. Winston-Salem also answers to Winston, if no other town does."""
+    towns = pl.read_parquet((BUNDLED / "us_towns.parquet").read_bytes())
+    shortened = towns.filter(pl.col("town").str.contains("-")).with_columns(pl.col("town").str.extract("^([^-]*)"))
+    states = {name: fold(name) for name in towns["state_name"].unique()}
+    points: dict[str | None, Point] = {}
+    for state, state_name, name, lat, lon in pl.concat([shortened, towns]).rows():
+        town = _town(name)
+        points[f"{town}|{state.lower()}"] = points[f"{town}|{states[state_name]}"] = lat, lon
+    return points

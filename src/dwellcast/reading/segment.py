@@ -58,7 +58,7 @@ class Segment:
         name, key, roles = fold(condition.column), self._key(condition.column), self._layout.roles
         if name in roles and name not in ("id", "total"):
             return name
-        if key in self._layout.segments:
+        if key and key in self._layout.segments:
             return self._layout.segments[key]
         if key is None and name in ("period", "year", "month"):
             return "date"

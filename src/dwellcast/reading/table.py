@@ -118,7 +118,7 @@ def down(sheet: Sheet) -> Table | None:
     rest = headings[:main] + headings[main + 1 :]
     # A heading that spans several columns is written in the first of them.
     spanning = [row for row in sheet.top[:skip] if row not in headings and sum(bool(row[n]) for n in others) > 1]
-    rest += [list(accumulate(row, lambda left, cell: cell or left)) for row in spanning[-1:]]
+    rest += [list(accumulate(row, _or_left)) for row in spanning[-1:]]
     labels = {SERIES: headings[main]} | {
         SUBHEADING if len(rest) == 1 else fold(row[time]) or SUBHEADING: row for row in rest
     }
@@ -169,6 +169,10 @@ def _keys(header: list[str]) -> list[str]:
     return list(keys)
 
 
+def _or_left(left: str, cell: str) -> str:
+    return cell or left
+
+
 def _numeric(cell: str) -> bool:
     return bool(re.fullmatch(r"\W{0,3}\d[\d\W]*([eE][-+]?\d+|[kKmM])?", cell))
 
@@ -178,7 +182,7 @@ def _periods(cells: list[str]) -> list[int]:
     found = [number for number, cell in enumerate(cells) if dates.is_date(cell)]
     if len(found) < 2 or len(found) * 4 < sum(map(bool, cells)) or len({cells[n] for n in found}) * 2 <= len(found):
         return []
-    if all(re.fullmatch(r"[\d.]+", cells[n]) and cells[n].count(".") < 2 for n in found):
+    if sum(bool(re.fullmatch(r"\d+\.?\d*", cells[n])) for n in found) * 2 >= len(found):
         # Prices and postcodes pass for serial numbers of days, but not for ones a month or a quarter apart.
         days = sorted(day for n in found if (day := dates.parse(cells[n])))
         steps = [(later - earlier).days for earlier, later in pairwise(days)]

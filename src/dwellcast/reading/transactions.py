@@ -14,7 +14,7 @@ from dwellcast.reading.sheet import ROW
 OVERLAP = "already in another file"
 
 
-def build(ledger: Ledger, currency: str | None, spans: dict[Part, pl.DataFrame]) -> Sales:
+def build(ledger: Ledger, currency: str | None, spans: dict[Part, pl.DataFrame]) -> Sales | None:
     """`spans` holds the days that each part covers."""
     coverage = _coverage(ledger, spans)
     if "id" in ledger.rows:
@@ -22,12 +22,11 @@ def build(ledger: Ledger, currency: str | None, spans: dict[Part, pl.DataFrame])
     ledger.rows = ledger.rows.drop(ROW)
     if len(ledger.live()) > 1:
         _drop_overlap(ledger)
-    if "void" in ledger.rows:
-        ledger.drop(pl.col("void"), None)
-    ledger.rows = ledger.rows.select(PART, *(name for name in COLUMNS if name in ledger.rows))
+    ledger.drop(pl.col("void"), None)
+    ledger.rows = ledger.rows.select(PART, "void", *(name for name in COLUMNS if name in ledger.rows))
     _drop_nominal(ledger)
     kept = [name for name in COLUMNS if name in ledger.rows and ledger.rows[name].null_count() < len(ledger.rows)]
-    return Sales(table=ledger.rows.select(kept), currency=currency, coverage=coverage) if kept else None  # type: ignore[return-value]
+    return Sales(table=ledger.rows.select(kept), currency=currency, coverage=coverage) if kept else None
 
 
 def _keep_latest(ledger: Ledger) -> None:
@@ -57,8 +56,7 @@ def _drop_overlap(ledger: Ledger) -> None:
     if "identity" in rows and len({frozenset(part.layout.identity) for part in parts}) == 1:
         shared.append("identity")
     same = [pl.col(name).round(4) if rows.schema[name].is_float() else pl.col(name) for name in shared]
-    void = pl.col("void") if "void" in rows else pl.lit(False)
-    keyed = rows.select(PART, key=pl.struct(same).hash(), void=void, judged=ledger.among(parts)).with_row_index()
+    keyed = rows.select(PART, "void", key=pl.struct(same).hash(), judged=ledger.among(parts)).with_row_index()
     keyed = keyed.filter(pl.col("judged") & pl.col("key").is_duplicated())
     valid, in_file = ~pl.col("void"), ("key", PART)
     keyed = keyed.with_columns(

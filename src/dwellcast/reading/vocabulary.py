@@ -16,8 +16,8 @@ _ALIASES = {
     "volume": """volume sales salesvolume salescount salecount numberofsales numsales nsales noofsales homessold
         unitssold closedsales transactions transactioncount numberoftransactions transactionvolume transfers count n
         거래량 거래건수""",
-    "region": """region uniqueid regionname areaname area localauthority lad ladname lga borough district municipality suburb
-        city town townorcity towncity cityname metro metroarea msa cbsa market county countyname neighborhood
+    "region": """region uniqueid regionname areaname area localauthority lad ladname lga borough district municipality
+        suburb city town townorcity towncity cityname metro metroarea msa cbsa market county countyname neighborhood
         neighbourhood location locality place geography geo zip zipcode postalcode province state statename postcode
         country regionid regioncode areacode ort stadt 지역 시군구 구 지역명 name""",
     "building": "building buildingid buildingname complex project projectname 단지명 단지",
@@ -41,8 +41,8 @@ _OTHER_WORDS = {"inventory", "listings", "rent", "rents", "rate", "rates", "popu
 
 TOTAL = (
     r"(?i)^\s*((sub|grand )?totals?( all)?|sum|all|all (regions|areas|cities|markets|districts|boroughs|metros)"
-    r"|overall|average|national|nation|nationwide|national (total|average)|.+ total|total [-:(].*|전국|전체|합계|총계|계)"
-    r"\W*$"
+    r"|overall|average|national|nation|nationwide|national (total|average)|.+ total|total [-:(].*"
+    r"|전국|전체|합계|총계|계)\W*$"
 )
 _COUNTRIES = """unitedstates us usa unitedstatesofamerica unitedkingdom uk greatbritain australia canada ireland
     newzealand singapore korea southkorea japan china india germany deutschland france spain italy netherlands belgium
