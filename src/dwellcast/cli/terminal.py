@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from dwellcast import progress
+from dwellcast.wording import cell
 
 if TYPE_CHECKING:
     import polars as pl
@@ -44,13 +45,7 @@ def show_table(table: pl.DataFrame, *, most: int = 20) -> None:
     columns = [Column(name, justify="right" if kind.is_numeric() else "left") for name, kind in table.schema.items()]
     shown = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for row in table.head(most).iter_rows():
-        shown.add_row(*map(_cell, row))
+        shown.add_row(*(printable(cell(value)) for value in row))
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(shown)
     if len(table) > most:
         say(f"... and {len(table) - most:,} more rows")
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}" if abs(value) < 10 else f"{value:.1f}"
-    return "" if value is None else printable(str(value))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -155,6 +156,25 @@ class Panel:
     def _grids_at(self, index: Any) -> dict[str, Any]:
         grids = {name: grid[index] for name in _GRIDS if (grid := getattr(self, name)) is not None}
         return grids | {"covariates": {name: grid[index] for name, grid in self.covariates.items()}}
+
+    @property
+    def shown_names(self) -> tuple[str, ...]:
+        return self.names or self.regions
+
+    def rows_of(self, regions: Iterable[str]) -> NDArray[np.int64]:
+        """The rows of these regions. One that is not found exactly may be a shown name, in any letter case."""
+        exact = {region: row for row, region in enumerate(self.regions)}
+        return np.array([exact[region] if region in exact else self._row_like(region) for region in regions])
+
+    def _row_like(self, text: str) -> int:
+        wanted, names = text.strip().casefold(), list(zip(self.regions, self.shown_names, strict=True))
+        rows = [row for row, pair in enumerate(names) if wanted in map(str.casefold, pair)]
+        if len(rows) == 1:
+            return rows[0]
+        close = [region for region, name in names if wanted in name.casefold()] or get_close_matches(text, self.regions)
+        advice = "Did you mean" if close else "The first are"
+        examples = "; ".join((close or self.regions)[:5])
+        raise DwellcastError(f'there is no single region called "{text}". {advice}: {examples}')
 
     def region_columns(self, rows: NDArray[np.integer]) -> dict[str, pl.Series]:
         """The `region` column of a table about these rows, and `name` where regions are codes."""

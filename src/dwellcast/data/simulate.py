@@ -11,6 +11,7 @@ from jaxtyping import Float
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 
+ELASTICITY = 0.02
 MOST_CELLS = 50_000_000
 MOST_MONTHS = 2400
 _BURN_IN = 60
@@ -31,7 +32,7 @@ class Simulation:
 
     def true_response(self, horizon: int) -> Float[np.ndarray, " horizon"]:
         """The percent change in a region's future prices when its last three months' sales are 1% higher."""
-        activity, growth, path = [1.0, 1.0, 1.0], 0.0, []
+        activity, growth, path = [1.0, 1.0, 1.0], np.zeros(()), []
         for _ in range(horizon):
             growth = _next_growth(growth, sum(activity[-3:]) / 3, self.elasticity)
             activity.append(_VOLUME_PERSISTENCE * activity[-1])
@@ -39,13 +40,15 @@ class Simulation:
         return np.cumsum(path)
 
 
-def simulate_market(*, regions: int = 100, months: int = 180, elasticity: float = 0.02, seed: int = 0) -> Simulation:
+def simulate_market(
+    *, regions: int = 100, months: int = 180, elasticity: float = ELASTICITY, seed: int = 0
+) -> Simulation:
     """Regions that share a cycle and a season, move with those near them, and whose sales lead their prices.
 
     When a region's sales have run 1% above their usual level for three months, its price grows `elasticity` percent
     more in the next, and that growth then fades.
     """
-    check_size(regions, months, seed)
+    _check_size(regions, months, seed)
     if not abs(elasticity) <= 1:
         raise DwellcastError(f"the elasticity is {elasticity}; it must be from -1 to 1.")
     rng, total = np.random.default_rng(seed), months + _BURN_IN
@@ -80,7 +83,7 @@ def simulate_market(*, regions: int = 100, months: int = 180, elasticity: float 
     return Simulation(panel=panel, cycle=cycle, season=season, elasticity=elasticity)
 
 
-def check_size(regions: int, months: int, seed: int) -> None:
+def _check_size(regions: int, months: int, seed: int) -> None:
     if regions < 1 or not 1 <= months <= MOST_MONTHS or regions * months > MOST_CELLS:
         raise DwellcastError(
             f"cannot simulate {regions:,} regions by {months:,} months. Each must be at least 1, "
@@ -90,5 +93,5 @@ def check_size(regions: int, months: int, seed: int) -> None:
         raise DwellcastError(f"the seed is {seed}; it must be zero or more.")
 
 
-def _next_growth(growth: np.ndarray | float, activity: np.ndarray | float, elasticity: float) -> np.ndarray:
+def _next_growth(growth: np.ndarray, activity: np.ndarray | float, elasticity: float) -> np.ndarray:
     return np.asarray(_GROWTH_PERSISTENCE * growth + elasticity * activity)

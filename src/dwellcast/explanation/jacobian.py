@@ -19,7 +19,7 @@ _CHUNK = 64
 def elasticities(
     predictor: Predictor, history: History, rows: Rows, lags: int
 ) -> Float[np.ndarray, "row effect cause horizon lag"]:
-    """d log(forecast) / d log(raw value), for each of the region's last `lags` periods; the origin's comes first.
+    """d log(forecast) / d log(raw value), for `lags` periods counted back from each cause's last observation.
 
     The derivative runs through the season, the noise level and the region's share in the market. It is zero for a
     period that was not observed, and NaN where the region lacks the target or its forecast is zero.
@@ -38,16 +38,17 @@ def elasticities(
 @eqx.filter_jit
 def _differentiate(predictor: Predictor, window: Window, lags: int) -> Float[Array, "row effect cause horizon lag"]:
     offsets = OFFSETS[: window.latest.shape[1], None]
-    older = window.logs.shape[-1] - lags
+    last = window.local.source[..., -1:]
+    is_lag = last[..., None] - jnp.arange(window.logs.shape[-1])[:, None] == jnp.arange(lags)
 
     def forecast(step: Float[Array, "target lag"]) -> tuple[Array, Array]:
         # Rows do not affect each other, so one step serves them all.
-        logs = predictor(window.nudged(jnp.pad(step[:, ::-1], ((0, 0), (older, 0)))[None]))
+        logs = predictor(window.nudged((is_lag * step[:, None]).sum(-1)))
         return logs, logs
 
     slopes, logs = jax.jacfwd(forecast, has_aux=True)(jnp.zeros((len(offsets), lags)))
     # Models work on log(value + offset). These are the factors between that and log(value), at both ends.
-    cause = 1 - offsets * jnp.exp(-window.logs[..., ::-1][..., :lags])
+    cause = 1 - offsets * jnp.exp(-(is_lag * window.logs[..., None]).sum(-2))
     effect = 1 - offsets * jnp.exp(-logs)
     defined = (window.known[..., None] & (effect > 0))[..., None, None] & window.known[:, None, None, :, None]
     return jnp.where(defined, slopes * cause[:, None, None] / effect[..., None, None], jnp.nan).swapaxes(2, 3)

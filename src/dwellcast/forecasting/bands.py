@@ -77,7 +77,7 @@ def noise_levels(history: History, rows: Rows) -> tuple[Float[np.ndarray, "row t
 
 
 def _spread(errors: np.ndarray, noise: np.ndarray, typical: float, origin: np.ndarray) -> Spread:
-    fits = []
+    fits: list[tuple[float, float, np.ndarray]] = []
     for step, error in enumerate(errors.T, start=1):
         known = np.isfinite(error)
         origins = np.count_nonzero(np.bincount(origin[known]))

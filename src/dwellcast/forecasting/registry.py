@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dwellcast.forecasting.model import Model
 
 DEFAULT = "ex-kan"
+BASELINES = ("naive", "seasonal-naive", "drift", "momentum")
 MODELS = {
     "ex-kan": "ex_kan:ExKan",
     "ex-kan-paper": "ex_kan_paper:ExKanPaper",

@@ -43,6 +43,28 @@ class Forecast:
         note = {"note": pl.Series(self.notes, dtype=pl.String).gather(rows)}
         return pl.DataFrame(self.panel.region_columns(rows) | keys | numbers | note, nan_to_null=True)
 
+    def by_growth(self) -> np.ndarray:
+        """The rows of the regions priced in the last year and in the one before, slowest first at the last horizon."""
+        priced, year = np.isfinite(self.panel.price), self.panel.frequency.per_year
+        rows = np.flatnonzero(priced[:, -year:].any(1) & priced[:, :-year].any(1))
+        return rows[np.argsort(self.columns["growth"][rows, -1])]
+
+    def lines(self) -> list[str]:
+        """The outlook at the last horizon, in plain sentences."""
+        rows, growth, names = self.by_growth(), self.columns["growth"][:, -1], self.panel.shown_names
+        when, lines = self.panel.label(self.panel.length + self.horizon - 1), []
+        if len(rows):
+            middle, where = np.median(growth[rows]), names[rows[0]] if len(rows) == 1 else "the median region"
+            change = f"{abs(middle):.1%} {'higher' if middle >= 0 else 'lower'}"
+            lines.append(f"In {when}, prices in {where} are forecast to be {change} than a year earlier.")
+        if len(rows) > 1:
+            fastest, slowest = (f"{names[row]} ({growth[row]:+.1%})" for row in rows[[-1, 0]])
+            falling = f"a fall is more likely than not in {(growth[rows] < 0).sum():,} of {len(rows):,} regions"
+            lines.append(f"Growth runs from {slowest} to {fastest}; {falling}.")
+        if noted := sum(note is not None for note in self.notes):
+            lines.append(f"Short, stale or missing series are marked in the note column ({noted:,} of the regions).")
+        return lines
+
     def __repr__(self) -> str:
         return f"Forecast({self.model}, {self.horizon} {self.panel.frequency.noun}s on from {self.panel!r})"
 

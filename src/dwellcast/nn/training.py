@@ -16,7 +16,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float, Int, PyTree
+from jaxtyping import Array, ArrayLike, Float, Int, PyTree
 
 from dwellcast import progress
 from dwellcast.nn.ensemble import Ensemble, padded_size
@@ -105,14 +105,14 @@ def _epoch(
     weights: PyTree,
     moments: PyTree,
     data: tuple[Examples, Examples],
-    order: Int[Array, "seed capacity"],
-    sizes: Int[Array, " 2"],
+    order: Int[np.ndarray, "seed capacity"],
+    sizes: Int[np.ndarray, " 2"],
 ) -> tuple[PyTree, PyTree, Float[Array, " seed"]]:
     """One pass over the first `sizes[0]` training rows in each seed's order, then the mean validation loss."""
     optimiser = optax.adamw(settings.rate, weight_decay=settings.weight_decay)
     batches = -(-sizes // settings.batch)
 
-    def batch_loss(weights: PyTree, examples: Examples, order: Array, size: Array, step: Array) -> Array:
+    def batch_loss(weights: PyTree, examples: Examples, order: Array, size: ArrayLike, step: Array) -> Array:
         places = step * settings.batch + jnp.arange(settings.batch)
         inputs, targets = examples.select(order[places])
         return jnp.where(places < size, loss(eqx.combine(weights, frame)(inputs), targets), 0).mean()

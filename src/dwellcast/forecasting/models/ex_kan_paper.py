@@ -18,6 +18,8 @@ from dwellcast.nn.ensemble import Ensemble
 from dwellcast.nn.kan import KAN
 from dwellcast.nn.training import Examples, Training, absolute_error
 
+_STALE_YEARS = 3
+"""The window reaches this far behind the lags, so that elasticities can find the observation that fills a gap."""
 _FLOOR = 0.05
 """A network of levels can answer below zero. Its forecast stops at this share of the latest value."""
 
@@ -48,7 +50,7 @@ class ExKanPaper(Model):
         if not split.usable:
             raise DwellcastError(TOO_SPARSE)
         scaler = LevelScaler.fit(from_logs(history.logs[training_rows.region, :, training_rows.origin, None]))
-        inputs = history.apply(scaler.inputs, rows, self.lags).astype(np.float32)
+        inputs = history.apply(lambda window: scaler.inputs(window, self.lags), rows, self.lags).astype(np.float32)
 
         networks = []
         widths = (inputs.shape[1], self.hidden, outcomes.shape[1])
@@ -66,9 +68,11 @@ class ExKanPaper(Model):
             )
         if not networks:
             raise DwellcastError(TOO_SPARSE)
-        predictor = PaperPredictor(self.lags, horizon, scaler, tuple(networks))
+        predictor = PaperPredictor(
+            self.lags, self.lags + _STALE_YEARS * history.per_year, horizon, scaler, tuple(networks)
+        )
         held_out = rows.select(split.validation)
-        return Learned(predictor, held_out, history.apply(predictor, held_out, self.lags))
+        return Learned(predictor, held_out, history.apply(predictor, held_out, predictor.length))
 
 
 class LevelScaler(NamedTuple):
@@ -83,20 +87,21 @@ class LevelScaler(NamedTuple):
         mean = known.mean(0).filled(1)
         return cls(mean, np.maximum(known.std(0).filled(1), 1e-3 * (mean + OFFSETS[: len(mean), None])))
 
-    def inputs(self, window: Window) -> Values:
+    def inputs(self, window: Window, lags: int) -> Values:
         """[row, target x lag]. A target that the region lacks stands at its mean."""
-        scaled = (from_logs(window.logs) - self.mean) / self.deviation * window.known[..., None]
+        scaled = (from_logs(window.logs[..., -lags:]) - self.mean) / self.deviation * window.known[..., None]
         return scaled.reshape(len(scaled), -1)
 
 
 class PaperPredictor(eqx.Module):
+    lags: int = eqx.field(static=True)
     length: int = eqx.field(static=True)
     horizon: int = eqx.field(static=True)
     scaler: LevelScaler
     networks: tuple[Ensemble, ...]
 
     def __call__(self, window: Window) -> Values:
-        xp, inputs = namespace(window.latest), self.scaler.inputs(window)
+        xp, inputs = namespace(window.latest), self.scaler.inputs(window, self.lags)
         outputs = xp.stack([network(inputs) for network in self.networks], axis=-1)
         levels = outputs * self.scaler.deviation + self.scaler.mean + OFFSETS[: outputs.shape[1], None]
         return held_to(self.horizon, xp.log(xp.maximum(levels, _FLOOR * xp.exp(window.latest)[..., None])))

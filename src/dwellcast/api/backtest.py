@@ -1,0 +1,30 @@
+"""The `backtest` verb."""
+
+from collections.abc import Sequence
+from typing import Unpack
+
+from dwellcast.api.sources import as_panel, vintages
+from dwellcast.errors import DwellcastError
+from dwellcast.evaluation.backtest import CUTOFFS, Backtest, walk_forward
+from dwellcast.forecasting.model import Model, checked_horizon
+from dwellcast.forecasting.registry import BASELINES, DEFAULT, get_model
+from dwellcast.reading.load import load
+from dwellcast.reading.options import ReadOptions, Source
+
+
+def backtest(
+    *sources: Source,
+    models: str | Sequence[str | Model] = (DEFAULT, *BASELINES),
+    horizon: int | None = None,
+    cutoffs: int = CUTOFFS,
+    **options: Unpack[ReadOptions],
+) -> Backtest:
+    """Refit each model at up to `cutoffs` past periods, and score its forecasts against what happened."""
+    named = [name for name in models.split(",") if name.strip()] if isinstance(models, str) else models
+    chosen = list(dict.fromkeys(map(get_model, named)))
+    if not chosen:
+        raise DwellcastError(f"no model was named. Name at least one, such as {DEFAULT}.")
+    data = load(*sources, **options).data
+    panel = as_panel(data)
+    horizon = checked_horizon(horizon, panel.frequency)
+    return walk_forward(panel, chosen, horizon=horizon, cutoffs=cutoffs, vintage=vintages(data, panel))

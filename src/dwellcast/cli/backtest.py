@@ -1,0 +1,35 @@
+"""`dwellcast backtest`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dwellcast import output
+from dwellcast.cli import terminal
+from dwellcast.cli.options import Horizon, TableFile, deliver
+from dwellcast.cli.sources import reads_sources
+from dwellcast.forecasting.registry import BASELINES, DEFAULT
+
+if TYPE_CHECKING:
+    from dwellcast.reading.account import Reading
+
+
+@reads_sources
+def backtest(
+    reading: Reading,
+    models: Annotated[str, typer.Option(metavar="A,B", help="Models to compare.")] = ",".join((DEFAULT, *BASELINES)),
+    horizon: Horizon = None,
+    cutoffs: Annotated[int, typer.Option(metavar="N", help="The most past periods to refit at.")] = 10,
+    out: TableFile = None,
+) -> None:
+    """Refit at past cutoffs, and score against what happened."""
+    from dwellcast.api.backtest import backtest
+
+    if out:
+        output.check_table_target(out, reading.paths)
+    result = backtest(reading, models=models, horizon=horizon, cutoffs=cutoffs)
+    terminal.say(f"Horizons 1 to {result.horizon}, refitted at {', '.join(result.cutoffs)}.\n")
+    terminal.show_table(result.summary().drop("rows"), most=100)
+    deliver(result.to_polars(), out)

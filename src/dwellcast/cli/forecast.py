@@ -1,0 +1,44 @@
+"""`dwellcast forecast`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from dwellcast import output
+from dwellcast.cli import terminal
+from dwellcast.cli.options import Horizon, ModelName, TableFile, deliver
+from dwellcast.cli.sources import reads_sources
+from dwellcast.forecasting.registry import DEFAULT
+
+if TYPE_CHECKING:
+    from dwellcast.reading.account import Reading
+
+
+@reads_sources
+def forecast(
+    reading: Reading,
+    horizon: Horizon = None,
+    by: Annotated[Literal["region", "unit"], typer.Option(help="Units need a table of sales.")] = "region",
+    model: ModelName = DEFAULT,
+    out: TableFile = None,
+) -> None:
+    """Forecast prices and sales, with 80% and 95% bands."""
+    import polars as pl
+
+    from dwellcast.api.forecast import UnitForecast, forecast
+    from dwellcast.api.sources import about_prices
+
+    if out:
+        output.check_table_target(out, reading.paths)
+    result = forecast(reading, horizon=horizon, by=by, model=model)
+    table = result.to_polars()
+    last = table.filter(pl.col("horizon") == pl.col("horizon").max())
+    if not isinstance(result, UnitForecast):
+        terminal.say("\n".join([*about_prices(reading.data), *result.lines(), ""]))
+    elif result.regional is None:
+        terminal.say("The history is too short for a model of the regions, so units follow a damped trend.\n")
+    shown = [by, "period", "price", "price_lo80", "price_hi80", "growth", "chance_of_fall", "volume"]
+    terminal.show_table(last.select(name for name in shown if name in last.columns and last[name].count()), most=12)
+    deliver(table, out)

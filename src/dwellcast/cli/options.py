@@ -1,0 +1,28 @@
+"""Options that several commands share, and what becomes of a command's table."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dwellcast import output
+from dwellcast.cli import terminal
+from dwellcast.forecasting.registry import MODELS
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Horizon = Annotated[int | None, typer.Option(metavar="PERIODS", help="How far ahead; a year if not given.")]
+ModelName = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(MODELS)}.")]
+TableFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table as .csv, .parquet or .xlsx.")]
+
+
+def deliver(table: pl.DataFrame, out: Path | None) -> None:
+    """Write the table if a file was named, and say what became of it."""
+    if out is None:
+        terminal.say(f"\nPass --out FILE to write all {len(table):,} rows.")
+    else:
+        output.write_table(table, out)
+        terminal.say(f"\nWrote {len(table):,} rows to {out}.")
