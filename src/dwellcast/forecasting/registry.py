@@ -15,6 +15,11 @@ BASELINES = ("naive", "seasonal-naive", "drift", "momentum")
 MODELS = {
     "ex-kan": "ex_kan:ExKan",
     "ex-kan-paper": "ex_kan_paper:ExKanPaper",
+    "lstm": "sequence:Lstm",
+    "gru": "sequence:Gru",
+    "transformer": "sequence:Transformer",
+    "xgboost": "trees:XgBoost",
+    "lightgbm": "trees:LightGbm",
     "naive": "baselines:Naive",
     "seasonal-naive": "baselines:SeasonalNaive",
     "drift": "baselines:Drift",
