@@ -6,6 +6,7 @@ from .api.inspect import read as read
 from .api.reconstruct import reconstruct as reconstruct
 from .api.run import run as run
 from .api.simulate import simulate as simulate
+from .api.study import study as study
 from .data.calendar import Frequency as Frequency
 from .data.panel import Panel as Panel
 from .data.sales import Sales as Sales
@@ -18,6 +19,11 @@ from .forecasting.models.baselines import Naive as Naive
 from .forecasting.models.baselines import SeasonalNaive as SeasonalNaive
 from .forecasting.models.ex_kan import ExKan as ExKan
 from .forecasting.models.ex_kan_paper import ExKanPaper as ExKanPaper
+from .forecasting.models.sequence import Gru as Gru
+from .forecasting.models.sequence import Lstm as Lstm
+from .forecasting.models.sequence import Transformer as Transformer
+from .forecasting.models.trees import LightGbm as LightGbm
+from .forecasting.models.trees import XgBoost as XgBoost
 from .forecasting.result import Forecast as Forecast
 from .nn.training import Training as Training
 from .reading.account import Reading as Reading

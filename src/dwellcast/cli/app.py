@@ -14,6 +14,7 @@ from dwellcast.cli.inspect import inspect
 from dwellcast.cli.reconstruct import reconstruct
 from dwellcast.cli.run import run
 from dwellcast.cli.simulate import simulate
+from dwellcast.cli.study import studies
 from dwellcast.errors import DwellcastError
 
 app = typer.Typer(
@@ -30,6 +31,7 @@ app.command()(explain)
 app.command()(backtest)
 app.command()(reconstruct)
 app.command()(simulate)
+app.add_typer(studies, name="study")
 
 
 def _keep_compiled_code() -> None:

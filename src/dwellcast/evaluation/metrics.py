@@ -14,6 +14,11 @@ def rmse() -> pl.Expr:
     return (_ERROR**2).mean().sqrt().alias("rmse")
 
 
+def r2() -> pl.Expr:
+    """The share of the actual values' variance that the forecasts explain; null where they do not vary."""
+    return pl.when(_ACTUAL.n_unique() > 1).then(1 - (_ERROR**2).mean() / _ACTUAL.var(ddof=0)).alias("r2")
+
+
 def mape(forecast: str = "forecast") -> pl.Expr:
     """Rows whose actual value is zero have no percentage error, and are left out."""
     return (100 * (pl.col(forecast) / _ACTUAL - 1).abs().filter(_ACTUAL > 0).mean()).alias("mape")
