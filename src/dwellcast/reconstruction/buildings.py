@@ -1,4 +1,6 @@
-"""The model's lower levels: building, size class and unit, each with a level, a walk and a response to the cycle.
+"""The model's lower levels: building, size class and unit.
+
+Each has a lasting level, a random walk, a swing that fades, and its own response to the market's cycle.
 
 Given the paths that buildings share, each is independent of the rest. Its states are integrated out, which leaves one
 small covariance matrix over its cells, a cell being a unit in a month when it sold. Solving with that matrix gives
@@ -15,7 +17,7 @@ from scipy import sparse
 
 from dwellcast.reconstruction.history import History, starts
 from dwellcast.reconstruction.quality import Quality
-from dwellcast.reconstruction.variances import LOCAL, NOISE, Variances, random_walk, reestimate
+from dwellcast.reconstruction.variances import LOCAL, NOISE, SWING_MONTHS, Variances, random_walk, reestimate
 
 Cells = Float[np.ndarray, " cell"]
 Stack = Int[np.ndarray, "block cell"]
@@ -135,7 +137,8 @@ class Blocks:
     def _terms(self, length: int) -> Float[np.ndarray, "term month month"]:
         months = np.arange(length)
         cycle = self.cycle[np.minimum(months, self.months - 1)]
-        return np.stack([np.ones((length, length)), random_walk(months, months < self.months), np.outer(cycle, cycle)])
+        swing = np.exp(-np.abs(months[:, None] - months) / SWING_MONTHS)
+        return np.stack([np.ones_like(swing), random_walk(months, months < self.months), swing, np.outer(cycle, cycle)])
 
     def _covariances(self, variances: Variances, length: int) -> Float[np.ndarray, "kinship month month"]:
         return np.tensordot(np.cumsum(variances.local, axis=0), self._terms(length), 1)

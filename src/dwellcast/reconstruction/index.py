@@ -22,7 +22,7 @@ MOST_SALES = 1_000_000
 """The most sales that are keyed at once. A region with more is sampled by whole buildings."""
 _BASE_MONTHS = 12
 # Widening the lasting levels' variances makes them all but fixed effects, so the mix of homes cannot move the index.
-_WIDENING = np.array([[100, 1, 1], [10, 1, 1], [10, 1, 1]])
+_WIDENING = np.array([[100, 1, 1, 1], [10, 1, 1, 1], [10, 1, 1, 1]])
 _MONTHLY_DEPARTURE = 0.05
 
 

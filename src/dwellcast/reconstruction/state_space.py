@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from statistics import NormalDist
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
+from scipy.special import ndtri, stdtrit
 
 from dwellcast.reconstruction.buildings import LARGEST_BLOCK, Blocks, Cells
 from dwellcast.reconstruction.history import History
@@ -18,7 +19,7 @@ from dwellcast.reconstruction.variances import Variances
 
 PerSale = Float[np.ndarray, " sale"]
 BANDS = {"price_lo80": 0.1, "price_hi80": 0.9, "price_lo95": 0.025, "price_hi95": 0.975}
-_OUTLYING = 2.0
+_DEGREES = np.arange(4, 21)
 _PRIOR_SALES = 40
 REESTIMATE_AT = 1.5
 """As of each month, variances are estimated again once the sales have grown by this factor."""
@@ -47,10 +48,16 @@ class Fit:
     def variances(self) -> Variances:
         return self.paths.variances
 
+    @cached_property
+    def degrees(self) -> int:
+        """The degrees of freedom of the Student t whose tails, against its middle, are most like the surprises'."""
+        middle, tail = np.quantile(np.abs(self.surprise), [0.5, 0.98])
+        return int(_DEGREES[np.abs(middle * stdtrit(_DEGREES, 0.99) / stdtrit(_DEGREES, 0.75) - tail).argmin()])
+
     @property
     def weights(self) -> PerSale:
         """What each sale should count for in the next fit."""
-        return trust(self.surprise) * self.variances.noise / self.noise[self.history.unit]
+        return self._weight(self.surprise, self.history.unit)
 
     @property
     def level(self) -> Float[np.ndarray, "region month"]:
@@ -73,21 +80,19 @@ class Fit:
         mean, variance = self.predict(units, np.array([self.history.months]))[..., 0]
         error = np.log(prices) - mean
         shift = np.median(np.append(error, [0, 0]))
-        return trust((error - shift) / np.sqrt(variance)) * self.variances.noise / self.noise[units]
+        return self._weight((error - shift) / np.sqrt(variance), units)
+
+    def _weight(self, surprise: PerSale, units: Int[np.ndarray, " sale"]) -> PerSale:
+        return (self.degrees + 1) / (self.degrees + surprise**2) * self.variances.noise / self.noise[units]
 
     def band_widths(self) -> Float[np.ndarray, " band"]:
         """The edges of `BANDS` in standard deviations: those of past surprises, or a normal's where they are few."""
-        normal = [NormalDist().inv_cdf(share) for share in np.linspace(0.005, 0.995, 100)]
+        normal = ndtri(np.linspace(0.005, 0.995, 100))
         return np.quantile(np.concatenate([self.surprise, normal]), list(BANDS.values()))
 
 
 Batch = tuple[Int[np.ndarray, " unit"], Fit]
 """Some units' rows in a history, and the fit to their sales."""
-
-
-def trust(surprise: np.ndarray) -> np.ndarray:
-    """1 within two standard deviations; beyond that, the weight that puts a sale at two."""
-    return (_OUTLYING / np.maximum(np.abs(surprise), _OUTLYING)) ** 2
 
 
 def fit(
@@ -159,7 +164,7 @@ def _solve(
 
 def _noisiness(squared_surprise: PerSale, group: Int[np.ndarray, " sale"]) -> np.ndarray:
     """Each group's noise against the average, drawn toward 1."""
-    size = np.minimum(squared_surprise, (2 * _OUTLYING) ** 2) + 1e-6
+    size = np.minimum(squared_surprise, 16) + 1e-6
     return (np.bincount(group, size / size.mean()) + _PRIOR_SALES) / (np.bincount(group) + _PRIOR_SALES)
 
 

@@ -93,7 +93,7 @@ def _table(fit: Fit, outlook: Outlook) -> pl.DataFrame:
 
     growth = np.where(history.months + ahead >= 12, price - mean[:, :-12], np.nan)
     regional_spread = (outlook[2] - outlook[1]) / (2 * _NORMAL_WIDTHS[1])
-    spread = np.sqrt(regional_spread[:, np.minimum(ahead, 11)][region] ** 2 + 12 * fit.variances.local[:, 1].sum())
+    spread = np.sqrt(regional_spread[:, np.minimum(ahead, 11)][region] ** 2 + fit.variances.yearly_drift)
     numbers = {"price": np.exp(price), **bands, "growth": np.expm1(growth), "chance_of_fall": ndtr(-growth / spread)}
     rows, steps = np.indices(price.shape).reshape(2, -1)
     return history.units.select("unit", "region")[rows].with_columns(

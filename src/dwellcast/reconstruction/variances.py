@@ -10,10 +10,12 @@ from jaxtyping import Float
 Vector = Float[np.ndarray, " term"]
 
 # Starting values, in squared log price; a walk's is for one month. They matter only where there are few sales.
-LOCAL = np.array([[3e-2, 3e-5, 5e-2], [3e-3, 1e-5, 1e-2], [1e-3, 3e-6, 3e-3]])
+LOCAL = np.array([[3e-2, 1e-5, 1e-3, 5e-2], [3e-3, 3e-6, 3e-4, 1e-2], [1e-3, 1e-6, 1e-4, 3e-3]])
 NOISE = 3e-3
 MARKET = np.array([1e-1, 1e-4, 1e-1, 1e-5, 1e-5])
 REGION = np.array([1e-1, 2e-5, 1e-3, 3e-6, 3e-6])
+SWING_MONTHS = 12
+"""The time in which a swing fades to 1/e."""
 _PRIOR_OBSERVATIONS = 0.5
 
 
@@ -21,14 +23,20 @@ _PRIOR_OBSERVATIONS = 0.5
 class Variances:
     """How much each part of a log price varies."""
 
-    local: Float[np.ndarray, "3 3"] = field(default_factory=LOCAL.copy)
-    """Building, size class and unit; for each, its lasting level, its monthly step, and its response to the cycle."""
+    local: Float[np.ndarray, "3 4"] = field(default_factory=LOCAL.copy)
+    """Building, size class and unit; for each, its level, its monthly step, its swing and its response to the cycle."""
     noise: float = NOISE
     """One sale around its unit's value."""
     market: Vector = field(default_factory=MARKET.copy)
     """The level and its step, the effect of area and its step, and the step of the price tier's effect."""
     region: Vector = field(default_factory=REGION.copy)
     """The same terms, for a region's departure from the market."""
+
+    @property
+    def yearly_drift(self) -> float:
+        """The variance of a unit's change against its region over twelve months."""
+        _, step, swing, _ = self.local.sum(axis=0)
+        return float(12 * step + 2 * swing * (1 - np.exp(-12 / SWING_MONTHS)))
 
 
 def reestimate(variance: np.ndarray, seen: np.ndarray, expected: np.ndarray, start: np.ndarray) -> np.ndarray:
