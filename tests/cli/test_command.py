@@ -56,7 +56,7 @@ def test_simulated_sales_are_forecast_by_unit(command):
 
 
 BAD_TABLES = {
-    "price": PANEL.to_polars().rename({"price": "x"}).with_columns(y="x"),
+    "price": PANEL.to_polars().rename({"price": "first"}).with_columns(second="first"),
     "too short a history": PANEL.head(9).to_polars(),
     "row 5": PANEL.to_polars().with_columns(
         pl.col("price") * pl.when(pl.int_range(pl.len()) == 3).then(-1).otherwise(1)

@@ -111,7 +111,7 @@ def test_an_absent_month_is_a_gap_like_an_empty_one(model):
 
 def test_a_short_region_follows_the_market_and_moves_no_other(model):
     short = PANEL.to_polars().filter(region="Region 01").tail(5)
-    short = short.with_columns(region=pl.lit("Region 00"), price=pl.col("price") * pl.Series([1, 1.3, 0.8, 1.2, 1]))
+    short = short.with_columns(region=pl.lit("Region 00"), price=pl.col("price") * pl.Series([1.0, 1.3, 0.8, 1.2, 1]))
     result = forecast(model, Panel.from_table(pl.concat([short, PANEL.to_polars()])))
     assert_sound(result)
     for target in ("price", "volume"):
