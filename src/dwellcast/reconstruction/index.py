@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -59,7 +60,7 @@ def chain(panel: Panel, onto: Panel) -> Float[np.ndarray, " region"]:
 
 def describe(sales: Sales) -> str:
     """One sentence on how `regional_panel` measures these sales' prices."""
-    regions = _survey(sales)
+    regions = pl.concat(_survey(table) for table in _portions(sales))
     indexed = regions.filter("indexed")
     why = "no unit key" if regions["keyed"].sum() == 0 else "too few repeat sales"
     if indexed.is_empty():
@@ -83,12 +84,13 @@ def mean_of_first(values: Grid, count: int) -> Float[np.ndarray, " region"]:
 
 
 def _panel(sales: Sales, variances: Variances | None) -> tuple[Panel, Variances | None]:
-    span(sales)
-    medians, regions = sales.to_panel(), _survey(sales).filter("indexed")
+    medians = sales.to_panel()
     rows = {region: row for row, region in enumerate(medians.regions)}
     index = np.full(medians.price.shape, np.nan)
-    for batch in progress.track(state_space.deal(regions["keyed"].to_numpy(), MOST_SALES), "Indexing"):
-        history = History.from_sales(Sales(table=_sample(sales.table, regions[batch])))
+    for table in _portions(sales):
+        if (regions := _survey(table).filter("indexed")).is_empty():
+            continue
+        history = History.from_sales(Sales(table=_sample(table, regions)))
         _, own, columns = np.intersect1d(history.dates(range(history.months)), medians.periods, return_indices=True)
         for _, fit in state_space.fit_in_batches(history, variances=variances, drifting=False):
             variances = fit.variances
@@ -110,10 +112,17 @@ def _log_index(fit: state_space.Fit) -> Grid:
     return np.where(information > 0, fit.level + departure, np.nan)
 
 
-def _survey(sales: Sales) -> pl.DataFrame:
+def _portions(sales: Sales) -> Iterator[pl.DataFrame]:
+    """The sales, in whole regions and about `MOST_SALES` at a time."""
+    counts = sales.table["region"].value_counts().cast({"region": pl.String}).sort("region")
+    for hand in progress.track(state_space.deal(counts["count"].to_numpy(), MOST_SALES), "Indexing"):
+        yield sales.table.filter(pl.col("region").is_in(counts["region"][hand].to_list()))
+
+
+def _survey(table: pl.DataFrame) -> pl.DataFrame:
     """For each region: its `sales`, how many are `keyed`, and whether enough are linked for it to be `indexed`."""
     month = pl.col("date").dt.month_start()
-    groups = sales.table.lazy().group_by("region", place=place_key(sales.table))
+    groups = table.lazy().group_by("region", place=place_key(table))
     places = groups.agg(n=pl.len().cast(pl.Int64), repeated=pl.col("date").min() < month.max())
     keyed = pl.col("n") * pl.col("place").is_not_null()
     regions = places.group_by(pl.col("region").cast(pl.String)).agg(
@@ -124,7 +133,7 @@ def _survey(sales: Sales) -> pl.DataFrame:
 
 def _sample(table: pl.DataFrame, regions: pl.DataFrame) -> pl.DataFrame:
     """The sales of these regions; of one with more than `MOST_SALES`, those of a fixed choice of its buildings."""
-    table = table.filter(pl.col("region").is_in(regions["region"].implode()))
+    table = table.filter(pl.col("region").is_in(regions["region"].to_list()))
     if not (regions["keyed"] > MOST_SALES).any():
         return table
     share = pl.col("region").cast(pl.String).replace_strict(regions["region"], MOST_SALES / regions["keyed"])
