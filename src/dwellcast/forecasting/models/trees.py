@@ -27,11 +27,12 @@ _BINS = 63
 class Boosting:
     """Each of the `epochs` adds a tree. Boosting stops after `patience` without a better validation loss."""
 
+    seeds: tuple[int, ...] = (0,)
+    """Each grows its own ensemble, and their forecasts are averaged."""
     epochs: int = 150
     patience: int = 10
     rate: float = 0.1
     depth: int = 5
-    seed: int = 0
 
 
 class _Labelled(NamedTuple):
@@ -47,13 +48,12 @@ class Trees(Windowed):
     training: Boosting = Boosting()
 
     @abstractmethod
-    def grow(self, train: _Labelled, validation: _Labelled, *, squared: bool) -> str:
+    def grow(self, train: _Labelled, validation: _Labelled, *, seed: int, squared: bool) -> str:
         """The best ensemble, as the library's own text."""
 
     @abstractmethod
     def load(self, text: str) -> Callable[[Table], np.ndarray]: ...
 
-    @property
     def library(self) -> Any:
         try:
             return import_module(self.name)
@@ -71,23 +71,25 @@ class Trees(Windowed):
             pair = [_counted(table, values[:, output], weights[:, output]) for table, values, weights in sides]
             # A horizon that the validation rows are too late to show stops on the training rows.
             check = pair[1] if len(pair[1].label) else pair[0]
-            texts.append(self.grow(pair[0], check, squared=squared) if len(pair[0].label) > 1 else "")
+            seeds = self.training.seeds if len(pair[0].label) > 1 else ()
+            texts.append(tuple(self.grow(pair[0], check, seed=seed, squared=squared) for seed in seeds))
         return Forest(self, tuple(texts))
 
 
 @dataclass(frozen=True)
 class Forest:
     model: Trees
-    texts: tuple[str, ...]
-    """An ensemble for each output; empty where there was nothing to learn from."""
+    texts: tuple[tuple[str, ...], ...]
+    """For each output, each seed's ensemble; none where there was nothing to learn from."""
 
     @cached_property
-    def _ensembles(self) -> list[Callable[[Table], np.ndarray] | None]:
-        return [self.model.load(text) if text else None for text in self.texts]
+    def _ensembles(self) -> list[list[Callable[[Table], np.ndarray]]]:
+        return [[self.model.load(text) for text in seeds] for seeds in self.texts]
 
     def __call__(self, inputs: tuple[np.ndarray, np.ndarray]) -> Float[np.ndarray, "row output"]:
         table = _flattened(inputs)
-        return np.stack([each(table) if each else np.zeros(len(table)) for each in self._ensembles], axis=1)
+        zeros = np.zeros(len(table))
+        return np.stack([sum((each(table) / len(seeds) for each in seeds), zeros) for seeds in self._ensembles], axis=1)
 
 
 def _flattened(inputs: tuple[np.ndarray, np.ndarray]) -> Table:
@@ -106,9 +108,9 @@ class LightGbm(Trees):
 
     name = "lightgbm"
 
-    def grow(self, train: _Labelled, validation: _Labelled, *, squared: bool) -> str:
-        lightgbm, plan = self.library, self.training
-        settings = {"objective": "l2" if squared else "l1", "learning_rate": plan.rate, "seed": plan.seed}
+    def grow(self, train: _Labelled, validation: _Labelled, *, seed: int, squared: bool) -> str:
+        lightgbm, plan = self.library(), self.training
+        settings = {"objective": "l2" if squared else "l1", "learning_rate": plan.rate, "seed": seed}
         settings |= {"max_depth": plan.depth, "num_leaves": 2**plan.depth, "max_bin": _BINS, "feature_fraction": 0.5}
         settings |= {"num_threads": 1, "force_col_wise": True, "verbosity": -1, "early_stopping_round": plan.patience}
         region = [train.table.shape[1] - 1]
@@ -117,7 +119,7 @@ class LightGbm(Trees):
         return lightgbm.train(settings, data, plan.epochs, valid_sets=[check]).model_to_string()
 
     def load(self, text: str) -> Callable[[Table], np.ndarray]:
-        booster = self.library.Booster(model_str=text)
+        booster = self.library().Booster(model_str=text)
         return lambda table: booster.predict(table, num_threads=1)
 
 
@@ -127,13 +129,13 @@ class XgBoost(Trees):
 
     name = "xgboost"
 
-    def grow(self, train: _Labelled, validation: _Labelled, *, squared: bool) -> str:
+    def grow(self, train: _Labelled, validation: _Labelled, *, seed: int, squared: bool) -> str:
         plan = self.training
         settings = {"objective": "reg:squarederror" if squared else "reg:absoluteerror", "eta": plan.rate}
         settings |= {"max_depth": plan.depth, "min_child_weight": 20, "max_bin": _BINS, "colsample_bytree": 0.5}
-        settings |= {"seed": plan.seed, "nthread": 1}
+        settings |= {"seed": seed, "nthread": 1}
         data, check = (self._matrix(table, label=label, weight=weight) for table, label, weight in (train, validation))
-        booster = self.library.train(
+        booster = self.library().train(
             settings,
             data,
             plan.epochs,
@@ -144,9 +146,9 @@ class XgBoost(Trees):
         return booster[: booster.best_iteration + 1].save_raw("json").decode()
 
     def load(self, text: str) -> Callable[[Table], np.ndarray]:
-        booster = self.library.Booster({"nthread": 1}, model_file=bytearray(text.encode()))
+        booster = self.library().Booster({"nthread": 1}, model_file=bytearray(text.encode()))
         return lambda table: booster.predict(self._matrix(table))
 
     def _matrix(self, table: Table, **outcomes: np.ndarray) -> Any:
         kinds = ["q"] * (table.shape[1] - 1) + ["c"]
-        return self.library.DMatrix(table, feature_types=kinds, enable_categorical=True, nthread=1, **outcomes)
+        return self.library().DMatrix(table, feature_types=kinds, enable_categorical=True, nthread=1, **outcomes)

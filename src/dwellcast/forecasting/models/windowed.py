@@ -13,7 +13,7 @@ from jaxtyping import Float, Int
 
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
-from dwellcast.forecasting.history import TOO_SPARSE, History, Rows
+from dwellcast.forecasting.history import TOO_SPARSE, History
 from dwellcast.forecasting.model import Learned, Model
 from dwellcast.forecasting.split import split_rows
 from dwellcast.forecasting.window import Values, Window, held_to, namespace
@@ -69,9 +69,11 @@ class Windowed(Model):
         steps = split.outcomes - history.logs[rows.region, :, rows.origin, None]
         scaler = Scaler.fit(channels[split.train], steps[split.train], relative=2 * len(panel.targets))
         trained = np.unique(rows.region[split.train])
+        numbers = region_numbers(rows.region, trained)
+        numbers[split.train & (np.random.default_rng(0).random(len(numbers)) < _NEUTRAL_SHARE)] = NEUTRAL
         outputs = (steps / scaler.step).reshape(len(steps), -1)
         examples = Examples(
-            (scaler(channels).astype(np.float32), _numbers(rows, trained, split.train)),
+            (scaler(channels).astype(np.float32), numbers),
             (np.nan_to_num(outputs).astype(np.float32), (np.isfinite(outputs) * weight[:, None]).astype(np.float32)),
         )
         shape = Shape(periods, channels.shape[-1], len(panel.targets), reach)
@@ -83,10 +85,9 @@ class Windowed(Model):
         return Learned(predictor, held_out, history.apply(predictor.matched(panel), held_out, features.length))
 
 
-def _numbers(rows: Rows, trained: np.ndarray, train: np.ndarray) -> Int[np.ndarray, " row"]:
-    hidden = train & (np.random.default_rng(0).random(len(train)) < _NEUTRAL_SHARE)
-    known = np.isin(rows.region, trained) & ~hidden
-    return np.where(known, np.searchsorted(trained, rows.region) + 1, NEUTRAL).astype(np.int32)
+def region_numbers(region: Int[np.ndarray, " row"], trained: np.ndarray) -> Int[np.ndarray, " row"]:
+    """What a `Regressor` calls each row's region, given the sorted regions of the training rows."""
+    return np.where(np.isin(region, trained), np.searchsorted(trained, region) + 1, NEUTRAL).astype(np.int32)
 
 
 class Features(eqx.Module):
