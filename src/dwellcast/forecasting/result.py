@@ -43,20 +43,31 @@ class Forecast:
         note = {"note": pl.Series(self.notes, dtype=pl.String).gather(rows)}
         return pl.DataFrame(self.panel.region_columns(rows) | keys | numbers | note, nan_to_null=True)
 
+    @property
+    def last_year(self) -> str:
+        """The forecast's last year of periods, or all of them if there are fewer, as text."""
+        end = self.panel.length + self.horizon
+        first = end - min(self.horizon, self.panel.frequency.per_year)
+        return " to ".join(dict.fromkeys(map(self.panel.label, (first, end - 1))))
+
+    @property
+    def yearly_growth(self) -> Float[np.ndarray, " region"]:
+        """Growth averaged over `last_year`. In a thin market, one period's growth is mostly last year's noise."""
+        return np.expm1(np.log1p(self.columns["growth"][:, -self.panel.frequency.per_year :]).mean(1))
+
     def by_growth(self) -> np.ndarray:
-        """The rows of the regions priced in the last year and in the one before, slowest first at the last horizon."""
+        """The rows of the regions priced in the last year and before it, from slowest `yearly_growth` to fastest."""
         priced, year = np.isfinite(self.panel.price), self.panel.frequency.per_year
         rows = np.flatnonzero(priced[:, -year:].any(1) & priced[:, :-year].any(1))
-        return rows[np.argsort(self.columns["growth"][rows, -1])]
+        return rows[np.argsort(self.yearly_growth[rows])]
 
     def lines(self) -> list[str]:
-        """The outlook at the last horizon, in plain sentences."""
-        rows, growth, names = self.by_growth(), self.columns["growth"][:, -1], self.panel.shown_names
-        when, lines = self.panel.label(self.panel.length + self.horizon - 1), []
+        """The outlook, in plain sentences."""
+        rows, growth, names, lines = self.by_growth(), self.yearly_growth, self.panel.shown_names, []
         if len(rows):
             middle, where = np.median(growth[rows]), names[rows[0]] if len(rows) == 1 else "the median region"
             change = f"{abs(middle):.1%} {'higher' if middle >= 0 else 'lower'}"
-            lines.append(f"In {when}, prices in {where} are forecast to be {change} than a year earlier.")
+            lines.append(f"Over {self.last_year}, prices in {where} are forecast to be {change} than a year earlier.")
         if len(rows) > 1:
             fastest, slowest = (f"{names[row]} ({growth[row]:+.1%})" for row in rows[[-1, 0]])
             falling = f"a fall is more likely than not in {(growth[rows] < 0).sum():,} of {len(rows):,} regions"

@@ -100,16 +100,15 @@ def _outlook(forecast: Forecast, row: int) -> str:
 
 def _extremes(forecast: Forecast) -> dict[str, pl.DataFrame]:
     """The fastest and slowest of the regions whose prices are current."""
-    rows, columns = forecast.by_growth(), forecast.columns
+    rows = forecast.by_growth()
     if len(rows) < 2 * _EXTREMES:
         return {}
     return {
-        heading: pl.DataFrame(
+        f"{heading}, {forecast.last_year}": pl.DataFrame(
             {
                 "Region": [forecast.panel.shown_names[row] for row in chosen],
-                "Price": columns["price"][chosen, -1],
-                "Yearly growth": [f"{growth:+.1%}" for growth in columns["growth"][chosen, -1]],
-                "Chance of a fall": [f"{chance:.0%}" for chance in columns["chance_of_fall"][chosen, -1]],
+                "Average price": forecast.columns["price"][chosen, -forecast.panel.frequency.per_year :].mean(1),
+                "On a year earlier": [f"{growth:+.1%}" for growth in forecast.yearly_growth[chosen]],
             }
         )
         for heading, chosen in (("Fastest", rows[::-1][:_EXTREMES]), ("Slowest", rows[:_EXTREMES]))
