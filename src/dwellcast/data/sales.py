@@ -68,7 +68,7 @@ class Sales:
         numbers = np.arange(first, last + 1)
         check_cells(len(regions), len(numbers))
 
-        row = pl.col("region").cast(pl.String).cast(pl.Enum(regions)).to_physical().cast(pl.Int32)
+        row = pl.col("region").cast(pl.Enum(regions)).to_physical().cast(pl.Int32)
         month = (pl.col("date").dt.year() - 1970) * 12 + pl.col("date").dt.month() - 1 - int(first)
         cells = self.table.lazy().select("price", cell=row * len(numbers) + month).collect(engine="streaming")
         found = cells.lazy().group_by("cell").agg(pl.col("price").median(), count=pl.len()).collect(engine="in-memory")

@@ -11,7 +11,7 @@ import polars as pl
 from dwellcast.errors import DwellcastError
 from dwellcast.reading import dates, vocabulary
 from dwellcast.reading.layout import joined, text
-from dwellcast.reading.numbers import CURRENCY
+from dwellcast.reading.numbers import CURRENCY, UNITS
 from dwellcast.reading.sheet import Unrecognised
 from dwellcast.reading.table import PERIOD, SERIES, VALUE, Table
 from dwellcast.reading.text import listed, words
@@ -102,7 +102,7 @@ def advice(table: Table, chosen: Chosen, missing: str) -> str:
     }
     flag = []
     for role, keys in likely.items():
-        if keys or role != "region" or chosen.get(role):
+        if keys or role in ("date", "price", missing) or chosen.get(role):
             keys = chosen.get(role) or (keys if len(keys) == 1 else [])
             flag.append(f"{role}={'+'.join(table.names[key] for key in keys) or 'NAME'}")
     names = [" ".join(name.split())[:40] for name in table.names.values() if name]
@@ -119,11 +119,9 @@ def spare(table: Table, chosen: Chosen) -> list[str]:
 
 
 def is_numeric(table: Table, key: str) -> bool:
-    """Whether most of the first values start like numbers. An empty column does."""
-    values = table.values(key)
-    return values.str.contains(r"^\W{0,4}\d[^a-zA-Z]*\w{0,4}\W?$|^[A-Z]{1,3}\W*\d{3}[\d\W]*[.,]").sum() * 2 >= len(
-        values
-    )
+    """Whether most of the first values are numbers. An empty column does."""
+    values = table.values(key).str.replace_all(UNITS, "")
+    return values.str.contains(r"^\W*\d[\d\W]*([eE][-+]?\d+|[kKmM])?\W*$").sum() * 2 >= len(values)
 
 
 def _candidates(table: Table, role: str, left: list[str]) -> list[str]:

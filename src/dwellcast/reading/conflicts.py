@@ -38,6 +38,8 @@ def check(ledger: Ledger, name: str, frequency: Frequency) -> None:
         column, values = next(iter(apart.items()))
         flag = shlex.quote(f"{column}={values[0]}")
         advice = f"They differ in {column} ({listed(values, 5)}). Keep one kind, as with --where {flag}"
+        if one.layout.own:
+            advice += f"; or if that is the region, pass --columns {shlex.quote(f'region={column}')}"
     else:
         advice = "No other column tells them apart. Correct or remove one"
     raise DwellcastError(f"{one.name}: {found}, in {places[0]} and {places[1]}. {advice}.")

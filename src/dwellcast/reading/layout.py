@@ -9,7 +9,7 @@ from datetime import date
 
 import polars as pl
 
-from dwellcast.reading.options import DateOrder, DecimalMark
+from dwellcast.reading.options import DateOrder
 from dwellcast.reading.table import Table
 
 NUMBERS = ("price", "volume", "provisional_volume", "area", "floor", "lat", "lon")
@@ -48,7 +48,6 @@ class Layout:
     """A rank and a name for the kind of price. Of several kinds, the lowest rank is read."""
     currency: str | None = None
     dates: DateOrder | None = None
-    decimal: DecimalMark | None = "point"
     notes: tuple[str, ...] = ()
     guesses: tuple[str, ...] = ()
     """Notes that every verb prints."""

@@ -30,6 +30,10 @@ class Ledger:
         # One column at a time, so that thirty million rows are never held twice.
         self.rows = pl.DataFrame([self.rows.drop_in_place(name).filter(~mask) for name in self.rows.columns])
 
+    def forget(self, *names: str) -> None:
+        """Let go of these columns, if they are there. `DataFrame.drop` would copy the others."""
+        self.rows = pl.DataFrame([column for column in self.rows if column.name not in names])
+
     def among(self, parts: list[Part]) -> pl.Expr:
         """Whether a row comes from one of these parts."""
         wanted = set(parts)

@@ -89,11 +89,17 @@ def _rows(parts: list[Part], conditions: list[where.Condition], options: ReadOpt
     for number, each in enumerate(parts):
         with files.failures(each.name):
             for piece in part.rows(each, conditions, options, compared=len(parts) > 1):
-                pieces.append(piece.with_columns(pl.lit(number, pl.UInt16).alias(PART)))
+                pieces.append(piece.with_columns(pl.lit(number, pl.UInt16).alias(PART)).rechunk())
                 limits.check(each.name, read + each.read, limits.ROWS, "rows")
         read += each.read
-    rows = pl.concat(pieces, how="diagonal", rechunk=False)
-    return rows.with_columns(pl.col(pl.Boolean).fill_null(False))
+    schema = {name: kind for piece in pieces for name, kind in piece.schema.items()}
+    absent = {name: pl.lit(False if kind == pl.Boolean else None, kind) for name, kind in schema.items()}
+    # Stacked, not copied: the pieces stay the columns' chunks.
+    rows = pl.DataFrame(schema=schema)
+    for piece in pieces:
+        filled = piece.with_columns(value.alias(name) for name, value in absent.items() if name not in piece)
+        rows.vstack(filled[list(schema)].rechunk(), in_place=True)
+    return rows
 
 
 def _data(

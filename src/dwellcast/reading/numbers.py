@@ -10,7 +10,7 @@ from dwellcast.reading.options import DecimalMark
 from dwellcast.reading.text import MISSING
 
 CURRENCY = r"(?:US|AU?|CA?|S|NZ|HK|R)?\$|[£€¥₩₹]|USD|GBP|EUR|AUD|CAD|SGD|KRW|NZD|CHF|SEK|NOK|DKK|JPY|만원|원"
-_UNITS = rf"(?i){CURRENCY}|m2|sq\.? ?(?:m|ft)|ft2|°"
+UNITS = rf"(?i){CURRENCY}|m[2²]|㎡|sq\.? ?(?:m|ft)|ft2|°"
 _SCALES = {"k": "e3", "mm": "e6", "m": "e6", "bn": "e9"}
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (r"\.", ","), "comma": (",", r"\.")}
 
@@ -28,14 +28,16 @@ class NumberReader:
 
     decimal: DecimalMark | None = None
     separator: str | None = None
+    whole: tuple[str, ...] = ()
+    """The columns that are known to hold whole numbers."""
     marks: dict[str, DecimalMark] = field(default_factory=dict)
 
     def __call__(self, table: pl.DataFrame) -> pl.DataFrame:
         """Each column as Float64: null where a cell is empty or says so, NaN where it is not a finite number."""
         plain = {column.name: self._plain(column) for column in table}
         typed = {name: _cleaned(table[name]) for name, column in plain.items() if column is None}
-        for name in table.columns if typed and not self.decimal else ():
-            if name not in self.marks and (mark := _evident(typed.get(name, table[name].cast(pl.String)), name)):
+        for name in table.select(pl.col(pl.String)).columns if typed and not self.decimal else ():
+            if name not in self.marks and (mark := _evident(typed.get(name, table[name]), name)):
                 self.marks[name] = mark
         numbers = {name: _parsed(column, self._mark(column)) for name, column in typed.items()}
         finite = pl.when(pl.all().is_infinite()).then(float("nan")).otherwise(pl.all()).name.keep()
@@ -50,8 +52,8 @@ class NumberReader:
         numbers = column.cast(pl.Float64, strict=False)
         if mark == "comma" or numbers.null_count() > column.null_count():
             return None
-        doubtful = not mark and (self.separator != "," or column.name == "volume")
-        if doubtful and column.str.contains(r"^[1-9]\d{0,2}\.\d{3}$").any():
+        doubtful = not mark and (self.separator != "," or column.name in ("volume", *self.whole))
+        if doubtful and column.filter(numbers < 1000).str.contains(r"^[1-9]\d{0,2}\.\d{3}$").any():
             return None
         return numbers.fill_nan(None)
 
@@ -63,9 +65,9 @@ class NumberReader:
         if marked.is_empty():
             return "point"
         comma = "," in marked[0]
-        if len(set(self.marks.values())) == 1:
+        if len(set(self.marks.values())) == 1 and column.name not in self.whole:
             return next(iter(self.marks.values()))
-        if column.name == "volume":  # Counts are whole, so the mark separates thousands.
+        if column.name in ("volume", *self.whole):  # In a whole number, the mark separates thousands.
             return "point" if comma else "comma"
         if self.separator is None:  # A workbook's own numbers have a point, and never end in a zero after it.
             doubtful = not comma and marked.str.ends_with("0").any()
@@ -81,7 +83,7 @@ def _cleaned(column: pl.Series) -> pl.Series:
     text = pl.first().cast(pl.String).str.normalize("NFKC").str.strip_chars().str.to_lowercase()
     number = (
         pl.first()
-        .str.replace_all(_UNITS, "")
+        .str.replace_all(UNITS, "")
         .str.replace_all(r"(\d)[ '\u2019](\d{3})", "${1}${2}")
         .str.replace_all(r"(\d)[ '\u2019](\d{3})", "${1}${2}")
         .str.replace_all("[\u2212\u2013]", "-")

@@ -32,7 +32,8 @@ def layout(table: Table, given: Chosen, measure: str | None, *, alone: bool) -> 
     if "date" not in roles or not roles.keys() & _MEASURES:
         raise Unrecognised(columns.advice(table, chosen, "date" if "date" not in roles else "price"))
 
-    homes = roles.keys() & {"unit", "building"} or (chosen.get("area") == ["area"] and "volume" not in roles)
+    sized = any("area" in key or key == "전용면적" for key in chosen.get("area", ())) or bool(given.get("area"))
+    homes = roles.keys() & {"unit", "building"} or (sized and "volume" not in roles)
     sales = False if table.wide else True if homes else False if "volume" in roles else None
     unused = ["volume"] if sales else ["unit", "building", "area", "floor"] if sales is False else []
     unused += [] if roles.keys() >= {"lat", "lon"} else ["lat", "lon"]
@@ -42,7 +43,7 @@ def layout(table: Table, given: Chosen, measure: str | None, *, alone: bool) -> 
     labels = [key for key in left if not columns.is_numeric(table, key)]
     if table.wide == "across" and "region" not in chosen and left:
         roles["region"] = (labels or left)[0]
-    doubtful = "region" not in roles and "region" not in chosen and labels and not homes
+    doubtful = "region" not in roles and "region" not in chosen and (labels or "volume" in roles) and not homes
     roles.setdefault("region", pl.lit("all" if alone else vocabulary.place_in(table.sheet.title) or "all"))
     shown = {role: " + ".join(table.names[key] for key in keys) for role, keys in chosen.items() if role in roles}
     renamed = [f"{role} = {name}" for role, name in shown.items() if name not in ("", role, "period")]
@@ -53,7 +54,6 @@ def layout(table: Table, given: Chosen, measure: str | None, *, alone: bool) -> 
         identity=tuple(key for key in left if not re.search(_BOOKKEEPING, key)),
         currency=_currency(table, chosen["price"][0] if chosen.get("price") else cells),
         dates=_order(table.names[chosen["date"][0]]),
-        decimal=None,
         notes=(f"columns: {', '.join(renamed)}",) if renamed else (),
         guesses=tuple(guesses),
         own=True,

@@ -12,12 +12,12 @@ import polars as pl
 
 from dwellcast.errors import DwellcastError
 from dwellcast.reading import dates, limits, numbers, vocabulary
-from dwellcast.reading.layout import FLAGS, LABELS, NUMBERS, Layout
+from dwellcast.reading.layout import FLAGS, LABELS, NUMBERS, Layout, text
 from dwellcast.reading.options import ReadOptions
 from dwellcast.reading.segment import Segment
 from dwellcast.reading.sheet import ROW
 from dwellcast.reading.table import Table
-from dwellcast.reading.text import as_text, quoted, tidy
+from dwellcast.reading.text import as_text, quoted, tidied, tidy
 from dwellcast.reading.where import Condition
 
 EMPTY, NOTES, TOTALS = "empty", "notes and headings", "totals"
@@ -65,7 +65,9 @@ def rows(part: Part, where: list[Condition], options: ReadOptions, *, compared: 
         part,
         Segment(table, layout, where),
         dates.DateReader(options.get("dates") or layout.dates, periods, part.guesses),
-        numbers.NumberReader(options.get("decimal") or layout.decimal, table.sheet.separator),
+        numbers.NumberReader(
+            options.get("decimal"), table.sheet.separator, ("price",) if layout.sales and not layout.own else ()
+        ),
         sorted(layout.identity) if compared and not periods else [],
     )
     part.notes += layout.notes
@@ -113,7 +115,7 @@ class _Reader:
     def _select(self, batch: pl.LazyFrame) -> pl.DataFrame:
         """Each role's cells as `=role`, and as text the columns that the rules look at."""
         layout, schema = self.part.layout, batch.collect_schema()
-        roles = {role: pl.col(each) if isinstance(each, str) else each for role, each in layout.roles.items()}
+        roles = {role: _expression(role, each) for role, each in layout.roles.items()}
         rules = [*layout.drops.values(), *self.segment.expressions, layout.withdrawn]
         ruled = {key for rule in rules for key in rule.meta.root_names()} - {"_month", "_price"} | {*self.identity}
         keys = ruled.union(*(each.meta.root_names() for each in roles.values()))
@@ -148,7 +150,7 @@ class _Reader:
             )
         typed |= {role: _labels(cells[role]) for role in LABELS if role in cells}
         typed |= {role: cells[role].fill_null(False) for role in FLAGS if role in cells}
-        typed |= {role: _keys(cells[role], self.part.layout.own) for role in ("building", "unit") if role in cells}
+        typed |= {role: tidied(cells[role]) for role in ("building", "unit") if role in cells}
         if "id" in cells:
             typed["id"] = cells["id"].hash().set(cells["id"].is_null(), None)
         # A floor such as "ground" or an area of 0 is unknown, and the sale is none the worse.
@@ -180,10 +182,8 @@ class _Reader:
 
     def _incomplete(self, typed: pl.DataFrame) -> dict[str, pl.Expr]:
         values = [pl.col(f"_{role}").is_null() for role in _VALUES if role in typed]
-        rules = {"no region": pl.col("_region").is_null()}
-        return rules | {
-            "no price or count" if len(values) > 1 else "no value": pl.all_horizontal(pl.lit(True), *values)
-        }
+        wanted = " or ".join(noun for role, noun in (("price", "price"), ("volume", "count")) if role in typed)
+        return {"no region": pl.col("_region").is_null(), f"no {wanted}": pl.all_horizontal(pl.lit(True), *values)}
 
     def _check(self, raw: pl.DataFrame, typed: pl.DataFrame, wanted: pl.Series) -> None:
         """Refuse the first wanted row whose date or number cannot be right."""
@@ -209,6 +209,12 @@ class _Reader:
         raise DwellcastError(f"{self.part.name}{row}: {problem}.") from None
 
 
+def _expression(role: str, given: pl.Expr | str) -> pl.Expr:
+    if not isinstance(given, str):
+        return given
+    return text(given) if role in ("building", "unit") else pl.col(given)
+
+
 def _is_native(role: str, kind: pl.DataType) -> bool:
     return kind in (pl.Date, pl.Datetime) if role == "date" else role in NUMBERS and kind.is_numeric()
 
@@ -217,10 +223,6 @@ def _labels(cells: pl.Series) -> pl.Series:
     cells = cells.cast(pl.String)
     untidy = {text: tidy(text) or None for text in cells.drop_nulls().unique() if text != (tidy(text) or None)}
     return (cells.replace(untidy) if untidy else cells).cast(pl.Categorical)
-
-
-def _keys(cells: pl.Series, own: bool) -> pl.Series:
-    return _labels(cells).cast(pl.String) if own else cells
 
 
 def _canonical(key: str) -> pl.Expr:

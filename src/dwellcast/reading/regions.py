@@ -28,8 +28,8 @@ def unify(ledger: Ledger, *, sales: bool) -> pl.DataFrame:
         keys = [key for key in ("region", "code") if key in ledger.rows]
         renames = pairs.select(*keys, label=table["label"].cast(pl.Categorical))
         found = ledger.rows.select(keys).join(renames, on=keys, how="left", nulls_equal=True, maintain_order="left")
-        ledger.rows = ledger.rows.with_columns(region=found["label"])
-    ledger.rows = ledger.rows.drop("code", strict=False)
+        ledger.rows.replace_column(ledger.rows.get_column_index("region"), found["label"].alias("region"))
+    ledger.forget("code")
     return table.group_by(region="label", maintain_order=True).agg(pl.col("code").drop_nulls().first())
 
 
@@ -52,12 +52,13 @@ def drop_totals(ledger: Ledger, *, sales: bool) -> None:
     elif len(names):
         ledger.notes.append(f"Totals, which are not regions: {listed(names, separator='; ')}")
         ledger.drop(found["is_total"], TOTALS)
-    ledger.rows = ledger.rows.drop("total", strict=False)
+    ledger.forget("total")
 
 
 def _commonest_spellings(ledger: Ledger, regions: pl.Series, sales: bool) -> dict[str, str]:
-    """Names that differ only in letter case or spacing are one region, unless a panel has both in one period."""
-    key = pl.col("region").cast(pl.String).str.to_lowercase().str.replace_all(r"\s+", " ")
+    """Names that differ only in case, spacing or a full stop are one region, unless a panel has both in one period."""
+    key = pl.col("region").cast(pl.String).str.normalize("NFKC").str.to_lowercase()
+    key = key.str.replace_all(r"\s+", " ").str.replace_all("\u2019", "'").str.strip_suffix(".")
     alike = regions.to_frame().filter(pl.len().over(key) > 1)["region"]
     if alike.is_empty():
         return {}

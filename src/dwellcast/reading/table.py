@@ -106,8 +106,9 @@ def down(sheet: Sheet) -> Table | None:
     else:
         return None
     skip, others = dated[0], [n for n in columns if n != time and (n > time or time == columns[-1])]
-    cells = [sheet.top[row][column] for row in dated for column in others]
-    if sum(not _numeric(cell) and cell.lower() not in MISSING for cell in cells) * 10 > len(cells):
+    worded = [n for n in others if sum(_is_words(sheet.top[row][n]) for row in dated) * 4 > len(dated)]
+    others = [n for n in others if n not in worded]
+    if len(others) <= len(worded):
         return None
     headings = [row for row in sheet.top[:skip] if sum(bool(row[n]) for n in others) * 2 > len(others)]
     if not headings:
@@ -171,6 +172,10 @@ def _keys(header: list[str]) -> list[str]:
 
 def _or_left(left: str, cell: str) -> str:
     return cell or left
+
+
+def _is_words(cell: str) -> bool:
+    return not _numeric(cell) and cell.lower() not in MISSING
 
 
 def _numeric(cell: str) -> bool:

@@ -25,7 +25,7 @@ def fold(text: str) -> str:
 
 def bare(name: str) -> str:
     """`fold`, less what is in brackets: `Price (GBP)` is `price`."""
-    return fold(re.sub(r"\([^()]*\)|\[[^][]*\]", "", name)) or fold(name)
+    return fold(re.sub(r"\([^()]*\)|\[[^][]*\]", "", unicodedata.normalize("NFKC", name))) or fold(name)
 
 
 def words(name: str) -> set[str]:
@@ -36,6 +36,15 @@ def words(name: str) -> set[str]:
 def tidy(label: str) -> str:
     """A region as it was meant: no padding, plain spaces, composed accents, no apostrophe to guard a formula."""
     return _ESCAPED.sub("", unicodedata.normalize("NFC", label).replace("\xa0", " ").replace("\0", "").strip())
+
+
+def tidied(labels: pl.Series) -> pl.Series:
+    """`tidy` for a column of many different labels that have no padding."""
+    if (labels.str.len_bytes() != labels.str.len_chars()).any():
+        labels = labels.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    if labels.str.starts_with("'").any():
+        labels = labels.str.replace(f"^'({FORMULA_START})", "${1}")
+    return labels
 
 
 def as_text(name: str, kind: pl.DataType) -> pl.Expr:

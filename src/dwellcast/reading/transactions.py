@@ -19,14 +19,17 @@ def build(ledger: Ledger, currency: str | None, spans: dict[Part, pl.DataFrame])
     coverage = _coverage(ledger, spans)
     if "id" in ledger.rows:
         _keep_latest(ledger)
-    ledger.rows = ledger.rows.drop(ROW)
+    ledger.forget(ROW, "id", "amends")
     if len(ledger.live()) > 1:
         _drop_overlap(ledger)
     ledger.drop(pl.col("void"), None)
-    ledger.rows = ledger.rows.select(PART, "void", *(name for name in COLUMNS if name in ledger.rows))
     _drop_nominal(ledger)
     kept = [name for name in COLUMNS if name in ledger.rows and ledger.rows[name].null_count() < len(ledger.rows)]
-    return Sales(table=ledger.rows.select(kept), currency=currency, coverage=coverage) if kept else None
+    return (
+        Sales(table=pl.DataFrame([ledger.rows[name] for name in kept]), currency=currency, coverage=coverage)
+        if kept
+        else None
+    )
 
 
 def _keep_latest(ledger: Ledger) -> None:

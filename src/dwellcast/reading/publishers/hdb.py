@@ -15,7 +15,7 @@ def _provisional(newest: date) -> date | None:
 
 
 SALES = Publisher(
-    signature="month town flattype block streetname resaleprice",
+    signature="month town block streetname resaleprice",
     layout=Layout(
         name="HDB resale prices",
         sales=True,
@@ -23,7 +23,7 @@ SALES = Publisher(
             "date": "month",
             "price": "resaleprice",
             "region": text("town").str.to_uppercase(),
-            "building": joined(text("block"), text("streetname")).str.to_uppercase(),
+            "building": joined(text("block"), text("streetname").str.replace("\u2019", "'")).str.to_uppercase(),
             "area": "floorareasqm",
             "floor": (_STOREYS[0] + _STOREYS[1]) / 2,
         },

@@ -17,7 +17,6 @@ SALES = Publisher(
         segments={"newbuild": pl.when(_NEW).then(pl.lit("Y")).otherwise(pl.lit("N"))},
         currency="EUR",
         dates="day-first",
-        decimal=None,
         notes=("new homes' prices exclude VAT, as the register gives them",),
     ),
 )

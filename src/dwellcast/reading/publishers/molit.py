@@ -17,7 +17,12 @@ _ALIASES = {
 }
 # An address reads: province, then a city, county or district, then a large city's district, then the locality.
 _DISTRICT = r"^(\S+(?: \S+[시군구])?(?: \S+구)?)(?: |$)"
-_ADDRESS = text("시군구").str.replace_all(r"\s+", " ").str.replace(r"^(\S+도 \S{2})시?(\S{2,}구) ", "${1}시 ${2} ")
+_ADDRESS = (
+    text("시군구")
+    .str.normalize("NFC")
+    .str.replace_all(r"\s+", " ")
+    .str.replace(r"^(\S+도 \S{2})시?(\S{2,}구) ", "${1}시 ${2} ")
+)
 _CANCELLED = pl.col("해제사유발생일").str.contains(r"\d").fill_null(False) | among("해제여부", "O", "Y")
 
 
@@ -37,6 +42,11 @@ _SHARED = Layout(
 )
 
 
+def _digits(key: str) -> pl.Expr:
+    """Without the marks that a spreadsheet gives a number."""
+    return text(key).str.replace(r"[.,]0$", "").str.replace_all(r"\D", "")
+
+
 def _layout(table: Table) -> Layout:
     districts = pl.read_parquet((BUNDLED / "korean_districts.parquet").read_bytes())
     code, name = districts["code"], districts["name"]
@@ -44,7 +54,7 @@ def _layout(table: Table) -> Layout:
         region, locality = _ADDRESS.str.extract(_DISTRICT), _ADDRESS.str.replace(_DISTRICT, "")
     else:
         region, locality = text("지역코드").replace(code, name), text("법정동")
-    month = text("계약년월") if "계약년월" in table.names else text("년") + text("월").str.zfill(2)
+    month = _digits("계약년월") if "계약년월" in table.names else _digits("년") + _digits("월").str.zfill(2)
     # Early downloads give the day as a range, such as 11~20.
     day = text("일").str.extract(r"^(\d+)").fill_null("1").str.zfill(2)
     roles = {

@@ -64,4 +64,4 @@ def _layout(table: Table) -> Layout:
     return replace(_SHARED, roles={**_SHARED.roles, role: VALUE}, guesses=(guess,))
 
 
-WIDE = Publisher(signature=f"regionid regionname sizerank {VALUE}", layout=_layout)
+WIDE = Publisher(signature=f"regionname sizerank {VALUE}", layout=_layout)
