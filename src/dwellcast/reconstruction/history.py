@@ -52,7 +52,9 @@ class History:
                 "or `building` and `area`; or ask for regions with --by region."
             )
         home = pl.col("region"), pl.col("unit")
-        table = table.sort("date", "price").with_columns(pl.col("building", "area").first().over(home))
+        table = table.sort("date", "price", maintain_order=True).with_columns(
+            pl.col("building", "area").first().over(home)
+        )
         table = table.sort("region", "building", "area", "unit", maintain_order=True)
         number = table.select(pl.struct(home).rle_id()).to_series().to_numpy().astype(np.int64)
         alone = pl.when(pl.col("building").is_null()).then("unit")

@@ -1,7 +1,7 @@
 """The model's upper levels: the paths of the market and of each region.
 
-A region's state is its level in every month, then the effect of each trait at knots about four months apart. The market has
-a state of the same form, which is added to every region's.
+A region's state is its level in every month, then the effect of each trait at knots about four months apart.
+The market has a state of the same form, which is added to every region's.
 """
 
 from __future__ import annotations
@@ -39,20 +39,34 @@ class Design:
         return np.stack([np.interp(np.arange(self.months), self.knots, row) for row in np.eye(len(self.knots))], 1)
 
     @cached_property
-    def loadings(self) -> sparse.csr_array:
-        """Cells by the states of their own region."""
-        shares = sparse.csr_array(self.shares)[self.month]
-        level = sparse.eye_array(self.months, format="csr")[self.month]
-        traits = [sparse.diags_array(trait) @ shares for trait in self.traits]
-        return sparse.hstack([level, *(trait.tocsr() for trait in traits)], format="csr")
+    def loadings(self) -> Float[np.ndarray, "cell 3"]:
+        return np.column_stack([np.ones(len(self.month)), *self.traits])
 
     @cached_property
-    def by_region(self) -> sparse.csr_array:
-        """The states of every region, end to end, by cells."""
-        own, width = self.loadings, self.loadings.shape[1]
-        columns = own.indices + np.repeat(self.region * width, np.diff(own.indptr)).astype(own.indices.dtype)
-        shape = (own.shape[0], (self.region.max() + 1) * width)
-        return sparse.csr_array((own.data, columns, own.indptr), shape=shape).T.tocsr()
+    def place(self) -> Int[np.ndarray, " cell"]:
+        """Each cell's place in a flattened grid of regions by months."""
+        return self.region * self.months + self.month
+
+    def totals(self, values: Float[np.ndarray, " cell"]) -> Float[np.ndarray, "region month"]:
+        return np.bincount(self.place, values, (self.region.max() + 1) * self.months).reshape(-1, self.months)
+
+    def normal_equations(self, precision: sparse.csr_array, values: np.ndarray) -> tuple[np.ndarray, States]:
+        """Z'PZ and Z'Py for each region, where Z takes its states to its cells. They are summed by month first."""
+        pull, months = precision @ values, self.months
+        evidence = self._on_states([self.totals(pull * loading) for loading in self.loadings.T])
+        other = precision.indices.astype(np.intp)
+        pair = np.repeat(self.place * months, np.diff(precision.indptr)) + self.month.take(other)
+        by_pair = sparse.csc_array((precision.data, pair, precision.indptr), (len(evidence) * months**2, len(pull)))
+        parts = []
+        for loading in self.loadings.T:
+            by_pair.data = precision.data * loading.take(other)
+            sums = (by_pair @ self.loadings).T.reshape(3, -1, months, months)
+            parts.append(self._on_states(list(np.ascontiguousarray(sums.mT))).mT)
+        return self._on_states(parts), evidence
+
+    def _on_states(self, monthly: list[np.ndarray]) -> np.ndarray:
+        """The transpose of `monthly`, along the last axis."""
+        return np.concatenate([monthly[0], *(each @ self.shares for each in monthly[1:])], axis=-1)
 
     @cached_property
     def terms(self) -> Float[np.ndarray, "term state state"]:
@@ -91,9 +105,7 @@ class Paths:
 
     @classmethod
     def given(cls, design: Design, variances: Variances, precision: sparse.csr_array, values: np.ndarray) -> Paths:
-        width = design.loadings.shape[1]
-        information = (design.by_region @ (precision @ design.loadings)).toarray().reshape(-1, width, width)
-        evidence = (design.by_region @ (precision @ values)).reshape(-1, width)
+        information, evidence = design.normal_equations(precision, values)
         return cls(design=design, variances=variances, information=information, evidence=evidence)
 
     @cached_property
@@ -125,9 +137,10 @@ class Paths:
     def states(self) -> States:
         return self._market[0] + self.pull @ self._region_prior
 
-    @property
+    @cached_property
     def fitted(self) -> Float[np.ndarray, " cell"]:
-        return self.states.ravel() @ self.design.by_region
+        effects = self.design.monthly(self.states).reshape(3, -1)
+        return np.einsum("ct,tc->c", self.design.loadings, effects[:, self.design.place])
 
     @cached_property
     def level_variance(self) -> Float[np.ndarray, "region month"]:
@@ -137,7 +150,7 @@ class Paths:
         """
         design, prior, (information, _) = self.design, self._region_prior, self._about_market
         level = design.parts[0]
-        share = design.by_region.sum(axis=1).reshape(self.evidence.shape)[:, level, None]
+        share = design.totals(design.loadings[:, 0])[..., None]
         share = share / share.sum(axis=1, keepdims=True)
         kept = np.eye(len(prior))[level] - prior[level] @ information
         covariance = kept @ prior[:, level] + kept @ self._market[1] @ kept.mT

@@ -28,6 +28,8 @@ class Quality:
     floor_premium: Float[np.ndarray, " sale"]
     usual_premium: Float[np.ndarray, " unit"]
     """The floor premium to expect of the unit's next sale."""
+    floor_variance: float
+    """What not knowing its floor adds to the variance of a sale."""
     trust: Float[np.ndarray, " sale"]
     """Below 1 for a price so far from its size class's that it must not sway even the first fit."""
 
@@ -46,13 +48,15 @@ class Quality:
         tier = np.bincount(building[unit], dearness) / (np.bincount(building[unit]) + 1)
 
         premium = _floor_premium(history, size_class[unit] * history.months + history.month // 6)
+        usual = _usual(premium, unit, building)
         return cls(
             building=building,
             size_class=size_class,
             traits=np.stack([area, _standardise(tier[building], unit)]),
             cycle=_cycle(history, _less_median(log_price, size_class[unit])),
             floor_premium=premium,
-            usual_premium=_usual(premium, unit, building),
+            usual_premium=usual,
+            floor_variance=float(np.mean((premium - usual[unit]) ** 2)),
             trust=(_ROUGH_LIMIT / np.maximum(oddness, _ROUGH_LIMIT)) ** 2,
         )
 

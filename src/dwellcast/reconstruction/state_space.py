@@ -82,7 +82,9 @@ class Fit:
         result[0] += level[region] + (self.centre + self.quality.usual_premium[units, None])
         for trait, effect in zip(self.quality.traits, effects, strict=True):
             result[0] += trait[units, None] * effect[region]
-        result[1] += self.paths.level_variance[:, known][region] + self.noise[units, None]
+        result[1] += self.paths.level_variance[:, known][region] + (
+            self.noise[units, None] + self.quality.floor_variance
+        )
         return result
 
     def weigh(self, units: Int[np.ndarray, " sale"], prices: PerSale) -> PerSale:
