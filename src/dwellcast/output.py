@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 EXCEL_ROWS = 1_048_575
-FORMULA_START = r"'*[=+\-@\t\r]"
-"""CSV text that starts like this is written after an apostrophe, which reading takes off again."""
+_FORMULA_START = r"'*[=+\-@\t\r]"
 
 
 def check_target(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
@@ -69,6 +68,11 @@ def write_table(table: pl.DataFrame, path: PathLike) -> None:
         _WRITERS[extension](table, temporary)
 
 
+def unguarded(text: pl.Series) -> pl.Series:
+    """Text from a CSV file, less the apostrophe that `write_table` puts before what looks like a formula."""
+    return text.str.replace(f"^'({_FORMULA_START})", "${1}") if text.str.starts_with("'").any() else text
+
+
 @contextmanager
 def _writing(path: Path) -> Iterator[None]:
     try:
@@ -81,7 +85,7 @@ def _write_csv(table: pl.DataFrame, path: Path) -> None:
     import polars.selectors as cs
 
     text = (cs.string(include_categorical=True) | cs.enum()).cast(str)
-    table = table.with_columns(text.str.replace(f"^({FORMULA_START})", "'${1}"), cs.float().fill_nan(None))
+    table = table.with_columns(text.str.replace(f"^({_FORMULA_START})", "'${1}"), cs.float().fill_nan(None))
     # Without the byte-order mark, Excel reads UTF-8 in the machine's own code page.
     table.write_csv(path, include_bom=True)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from dwellcast.cli import terminal
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from dwellcast.reading.account import Reading
 
 
-@reads_sources
+@partial(reads_sources, warn=False)
 def inspect(reading: Reading) -> None:
     """Say what was read, chosen, dropped and missing."""
     terminal.say("\n".join(reading.lines()))

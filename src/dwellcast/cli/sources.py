@@ -10,7 +10,7 @@ from dwellcast.cli import terminal
 from dwellcast.reading.options import DateOrder, DecimalMark
 
 _SOURCES = Annotated[
-    list[str], typer.Argument(metavar="SOURCE...", help="Files, folders, or a name: texas, zillow, uk-hpi.")
+    list[str], typer.Argument(metavar="SOURCE", help="Files, folders, or a name: texas, zillow, uk-hpi.")
 ]
 _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "columns": (str, "ROLE=NAME,...", "Name the columns, as in price=Amount,region=Town,date=Sold."),
@@ -24,7 +24,7 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
 }
 
 
-def reads_sources(command: Callable[..., None]) -> Callable[..., None]:
+def reads_sources(command: Callable[..., None], *, warn: bool = True) -> Callable[..., None]:
     """Replace a command's first parameter, `reading: Reading`, with SOURCE... and the reading options."""
 
     def run(*, sources: list[str], **arguments: Any) -> None:
@@ -33,15 +33,14 @@ def reads_sources(command: Callable[..., None]) -> Callable[..., None]:
         options = {name: arguments.pop(name) for name in _OPTIONS}
         with terminal.progress_bars():
             reading = load(*sources, **options)
-            for warning in reading.warnings():
+            for warning in reading.warnings() if warn else ():
                 terminal.say(f"note: {warning}", err=True)
             command(reading, **arguments)
 
     keyword = inspect.Parameter.KEYWORD_ONLY
     parameters = [inspect.Parameter("sources", keyword, annotation=_SOURCES)]
-    for own in list(inspect.signature(command).parameters.values())[1:]:
-        annotation = eval(own.annotation, command.__globals__) if isinstance(own.annotation, str) else own.annotation
-        parameters.append(own.replace(kind=keyword, annotation=annotation))
+    _, *own = inspect.signature(command, eval_str=True, locals={"Reading": object}).parameters.values()
+    parameters += [parameter.replace(kind=keyword) for parameter in own]
     for name, (kind, metavar, text) in _OPTIONS.items():
         annotation = Annotated[kind | None, typer.Option(metavar=metavar, help=text)]
         parameters.append(inspect.Parameter(name, keyword, default=None, annotation=annotation))

@@ -72,7 +72,7 @@ class Reading:
             entries = [entry for entry in self.entries if entry.noun == noun]
             dropped = sum((Counter(entry.dropped) for entry in entries), Counter[str]())
             if dropped:
-                reasons = "; ".join(f"{count:,} {reason}" for reason, count in dropped.most_common())
+                reasons = itemised(dropped)
                 read = counted(sum(entry.read for entry in entries), noun)
                 lines.append(f"left out {dropped.total():,} of {read}: {reasons}")
         more = len(self.cautions) - 6
@@ -99,6 +99,11 @@ class Reading:
 
     def __repr__(self) -> str:
         return "\n".join(self.lines())
+
+
+def itemised(dropped: Counter[str]) -> str:
+    """The reasons, the commonest first, each with its count if there are several."""
+    return "; ".join(reason + (f", {count:,}" if len(dropped) > 1 else "") for reason, count in dropped.most_common())
 
 
 def _about_sales(sales: Sales) -> list[str]:

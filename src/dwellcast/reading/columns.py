@@ -60,13 +60,15 @@ def named(table: Table, names: Mapping[str, str]) -> Chosen:
     return chosen
 
 
-def expression(role: str, keys: list[str]) -> pl.Expr | str:
+def expression(table: Table, role: str, keys: list[str]) -> pl.Expr | str:
     """One column, or several as one: year, month and day; or town and state."""
+    merged = [key for key in keys if role in ("date", "region") and _is_merged(table, key)]
+    cells = {key: text(key).forward_fill() if key in merged else text(key) for key in keys}
     if len(keys) == 1:
-        return keys[0]
+        return cells[keys[0]] if merged else keys[0]
     if role != "date":
-        return joined(*map(text, keys), by=", ")
-    parts = ["Q" + text(key).str.strip_chars("Qq") if key in ("quarter", "qtr") else text(key) for key in keys]
+        return joined(*cells.values(), by=", ")
+    parts = ["Q" + cell.str.strip_chars("Qq") if key in ("quarter", "qtr") else cell for key, cell in cells.items()]
     return pl.concat_str([part.str.strip_suffix(".0") for part in parts], separator=" ")
 
 
@@ -86,7 +88,7 @@ def choose(table: Table, given: Chosen) -> tuple[Chosen, list[str]]:
         if any(key.startswith(f"{best}#") for key in table.names) and "#" not in best:
             raise Unrecognised(f"{table.sheet.name}: two columns are named {table.names[best]}. Rename one of them.")
         chosen[role] = [best, *[key for key in _WITHIN.get(best, ()) if key in found][:1]]
-        rivals = [table.names[key] for key in found if key not in chosen[role]]
+        rivals = [table.names[key] for key in found if key not in chosen[role] + _codes(best)]
         if rivals and role in ("date", "price", "volume", "region") and best not in (role, "period", "uniqueid"):
             guesses.append(f"the {role} is from {table.names[best]}, not {listed(rivals)}; --columns changes that")
     return chosen | _companions(table, chosen), guesses
@@ -146,6 +148,13 @@ def _candidates(table: Table, role: str, left: list[str]) -> list[str]:
     return [key for key in known if key in numeric or key == role] if role in ("volume", "area") else known
 
 
+def _is_merged(table: Table, key: str) -> bool:
+    """Whether each value is written once, at the top of its run of rows, as merged cells and pivot tables leave it."""
+    sample = table.sample.filter(pl.any_horizontal(pl.all() != ""))
+    written = sample[key].filter(sample[key] != "")
+    return not table.wide and 0 < 2 * len(written) <= len(sample) and sample[key][0] != "" and written.is_unique().all()
+
+
 def _is_dated(table: Table, key: str) -> bool:
     values = table.values(key).head(10)
     return sum(map(dates.is_date, values)) * 2 > len(values)
@@ -161,6 +170,11 @@ def _date_parts(table: Table, left: list[str]) -> list[str]:
     return []
 
 
+def _codes(key: str) -> list[str]:
+    """The keys that a column of codes for these names could have."""
+    return [key.removesuffix("name") + ending for ending in ("code", "id", "fips")]
+
+
 def _companions(table: Table, chosen: Chosen) -> Chosen:
     """The roles that depend on the others."""
     left, more = spare(table, chosen), {}
@@ -169,7 +183,6 @@ def _companions(table: Table, chosen: Chosen) -> Chosen:
     if "provisionalvolume" in left:
         more["provisional_volume"] = ["provisionalvolume"]
     if region := chosen.get("region"):
-        stem = region[0].removesuffix("name")
-        more["code"] = [key for key in (f"{stem}code", f"{stem}id", f"{stem}fips") if key in left][:1]
+        more["code"] = [key for key in _codes(region[0]) if key in left][:1]
         more["name"] = ["name"] if region == ["region"] and "name" in left else []
     return {role: keys for role, keys in more.items() if keys and role not in chosen}

@@ -29,6 +29,9 @@ from dwellcast.reading.text import fold, listed
 class Gathered:
     parts: list[Part] = field(default_factory=list)
     paths: list[Path] = field(default_factory=list)
+    seen: set[Path] = field(default_factory=set)
+    places: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """The coordinates that came with sales which had already been read."""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -43,6 +46,7 @@ def gather(sources: tuple[Source, ...], options: ReadOptions) -> Gathered:
             source = source.data
         if isinstance(source, Panel | Sales):
             found.parts.append(_ready(source, type(source).__name__))
+            found.places.update(source.places if isinstance(source, Sales) else {})
         elif isinstance(source, str) and source.lower() == "texas" and not Path(source).exists():
             found.parts.append(_typed(texas.table(), "texas", Layout(name=texas.CREDIT, roles={}, currency="USD")))
         elif group := list(sheets(source, f"table {number}" if len(sources) > 1 else "table", options, found)):
@@ -85,10 +89,10 @@ def sheets(source: TableSource, name: str, options: ReadOptions, found: Gathered
             paths = files.in_folder(path) if path.is_dir() else [path]
     if not paths:
         raise DwellcastError(f"{source} is a folder with no files in it.")
-    seen = {each.resolve() for each in found.paths}
     for each in progress.track(paths, f"Opening {source}"):
-        if each.resolve() in seen:
+        if each.resolve() in found.seen:
             continue
+        found.seen.add(each.resolve())
         found.paths.append(each)
         if each != path and not files.is_table(each):
             yield Unrecognised(f"{each} does not have the extension of a table.")

@@ -11,13 +11,16 @@ from dwellcast.reading.part import Part
 from dwellcast.reading.sheet import ROW
 
 _MONTH = pl.col("date").dt.month_start()
+_ENOUGH = 100_000
+"""The rows that it takes to tell. Of a larger table, some regions are looked at."""
 
 
 def are_sales(ledger: Ledger) -> bool:
     """Whether the rows are sales. All the tables must be of one kind."""
     live = ledger.live()
     open_ = [part for part in live if part.layout.sales is None or (part.layout.own and not part.layout.sales)]
-    found = ledger.rows.filter(ledger.among(open_)).partition_by(PART, as_dict=True) if open_ else {}
+    needed = ledger.rows[[name for name in (PART, ROW, "region", "date", "price", "volume") if name in ledger.rows]]
+    found = needed.filter(ledger.among(open_)).partition_by(PART, as_dict=True) if open_ else {}
     kinds = {part: part.layout.sales for part in live}
     for (number,), rows in found.items():
         kinds[ledger.parts[number]] = _holds_sales(ledger.parts[number], rows)
@@ -33,12 +36,14 @@ def are_sales(ledger: Ledger) -> bool:
 
 
 def _holds_sales(part: Part, rows: pl.DataFrame) -> bool:
+    if (step := len(rows) // _ENOUGH) > 1:
+        rows = rows.filter(pl.col("region").is_in(rows["region"].unique().sort().gather_every(step).implode()))
+    if rows.select(pl.struct("region", _MONTH).n_unique()).item() == len(rows):
+        return False
     values = [name for name in ("price", "volume") if name in rows]
     rows = rows.unique(["region", "date", *values], keep="first", maintain_order=True)
     sizes = rows.group_by("region", _MONTH, maintain_order=True).agg(pl.col(ROW).head(100), size=pl.len())
-    if (sizes["size"] == 1).all() or (
-        "volume" in part.layout.roles and "price" in part.layout.roles and part.table.wide
-    ):
+    if (sizes["size"] == 1).all():
         return False
     if part.layout.unknown_region:
         raise DwellcastError(part.layout.unknown_region)

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import codecs
-from dataclasses import replace
+from collections import Counter
 from typing import Unpack, get_args
 
-import numpy as np
 import polars as pl
 
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
-from dwellcast.reading import files, kind, limits, panels, part, places, regions, strays, transactions, where
-from dwellcast.reading.account import Entry, Reading
+from dwellcast.reading import files, kind, limits, panels, part, regions, strays, transactions, where
+from dwellcast.reading.account import Entry, Reading, itemised
 from dwellcast.reading.gather import Gathered, gather, sheets
 from dwellcast.reading.ledger import PART, Ledger
 from dwellcast.reading.options import DateOrder, DecimalMark, ReadOptions, Source
 from dwellcast.reading.part import Part
+from dwellcast.reading.placing import placed
 from dwellcast.reading.segment import Segment
 from dwellcast.reading.sheet import Sheet
-from dwellcast.reading.text import counted, listed
+from dwellcast.reading.text import listed
 
 
 def load(*sources: Source, **options: Unpack[ReadOptions]) -> Reading:
@@ -39,11 +39,14 @@ def load(*sources: Source, **options: Unpack[ReadOptions]) -> Reading:
     ledger = Ledger(found.parts, _rows(found.parts, conditions, options), found.notes, found.warnings)
     for condition in conditions:
         condition.check()
-    data = _data(ledger, conditions, options, gazetteer) if len(ledger.rows) else None
+    data = None
+    if len(ledger.rows):
+        data, codes = _data(ledger, conditions, options)
+        data = data and placed(data, codes, gazetteer, found.places, ledger)
     entries = _entries(ledger)
     if data is None and any("price" in each.layout.roles for each in ledger.parts) and not len(ledger.rows):
-        reasons = [f"{count:,} {reason}" for entry in entries for reason, count in entry.dropped.items()]
-        left_out = f" Left out: {listed(reasons, separator='; ')}." if reasons else ""
+        dropped = sum((each.dropped for each in ledger.parts), Counter[str]())
+        left_out = f" Left out {dropped.total():,}: {itemised(dropped)}." if dropped else ""
         raise DwellcastError(f"no rows of data in {listed(entry.name for entry in entries)}.{left_out}")
     guesses: dict[str, list[str]] = {}
     for each in ledger.parts:
@@ -98,25 +101,23 @@ def _rows(parts: list[Part], conditions: list[where.Condition], options: ReadOpt
     rows = pl.DataFrame(schema=schema)
     for piece in pieces:
         filled = piece.with_columns(value.alias(name) for name, value in absent.items() if name not in piece)
-        rows.vstack(filled[list(schema)].rechunk(), in_place=True)
+        rows.vstack(filled[list(schema)], in_place=True)
     return rows
 
 
 def _data(
-    ledger: Ledger, conditions: list[where.Condition], options: ReadOptions, gazetteer: list[Sheet]
-) -> Panel | Sales | None:
+    ledger: Ledger, conditions: list[where.Condition], options: ReadOptions
+) -> tuple[Panel | Sales | None, pl.DataFrame]:
+    """The data, and each region's code."""
     _prefer_one_measure(ledger)
     strays.drop(ledger)
     sales = kind.are_sales(ledger)
     regions.drop_totals(ledger, sales=sales)
     named = regions.unify(ledger, sales=sales)
     currency = options.get("currency") or _currency(ledger)
-    data: Panel | Sales | None
-    if sales:
-        data = transactions.build(ledger, currency, {each: _span(each, conditions) for each in ledger.parts})
-    else:
-        data = panels.build(ledger, currency)
-    return data and _placed(data, named, gazetteer, ledger)
+    if not sales:
+        return panels.build(ledger, currency), named
+    return transactions.build(ledger, currency, {each: _span(each, conditions) for each in ledger.parts}), named
 
 
 def _prefer_one_measure(ledger: Ledger) -> None:
@@ -146,41 +147,6 @@ def _span(each: Part, conditions: list[where.Condition]) -> pl.DataFrame:
     for condition in Segment(each.table, each.layout, conditions).on_dates:
         days = days.filter(condition.holds(days["date"]))
     return days
-
-
-def _placed(data: Panel | Sales, named: pl.DataFrame, gazetteer: list[Sheet], ledger: Ledger) -> Panel | Sales:
-    """The places file comes first, then the data's own coordinates, then the bundled US towns."""
-    named = named.filter(pl.col("region").is_in(ledger.rows["region"].unique().cast(pl.String).implode())).sort(
-        "region"
-    )
-    own: dict[str, places.Point] = {}
-    if isinstance(data, Panel) and data.coordinates is not None:
-        own = {
-            region: (lat, lon)
-            for region, (lat, lon) in zip(data.regions, data.coordinates, strict=True)
-            if np.isfinite(lat + lon)
-        }
-    located = isinstance(data, Sales) and "lat" in data.table
-    given = places.from_sheets(gazetteer, named) if gazetteer else {}
-    towns = (
-        {}
-        if located
-        else places.us_towns(region for region in named["region"] if region not in own and region not in given)
-    )
-    if towns:
-        ledger.notes.append(f"Placed by their names, from GeoNames: {counted(len(towns), 'region')}")
-    points = towns | own | given
-    if gazetteer and (absent := [region for region in named["region"] if region not in given]):
-        ledger.warnings.append(
-            f"{counted(len(absent), 'region')} not in {gazetteer[0].name}: {listed(absent, 5, '; ')}"
-        )
-    if (gazetteer or towns) and (absent := [region for region in named["region"] if region not in points]):
-        ledger.notes.append(f"Without coordinates: {listed(absent, 200, '; ')}")
-    if not (given or towns):
-        return data
-    if isinstance(data, Sales):
-        return replace(data, places=points)
-    return replace(data, coordinates=np.array([points.get(region, (np.nan, np.nan)) for region in data.regions]))
 
 
 def _entries(ledger: Ledger) -> tuple[Entry, ...]:

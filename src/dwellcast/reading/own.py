@@ -25,7 +25,7 @@ _SYMBOLS = {"£": "GBP", "€": "EUR", "₩": "KRW", "원": "KRW", "만원": "10
 def layout(table: Table, given: Chosen, measure: str | None, *, alone: bool) -> Layout:
     """`given` holds the columns that the user has named, and `measure` what the user says a wide table holds."""
     chosen, guesses = columns.choose(table, given)
-    roles = {role: columns.expression(role, keys) for role, keys in chosen.items() if keys}
+    roles = {role: columns.expression(table, role, keys) for role, keys in chosen.items() if keys}
     cells = VALUE if table.wide else "value" if "value" in columns.spare(table, chosen) else None
     if cells and "price" not in roles and "date" in roles:
         roles = _measured(table, chosen, cells, measure) | roles

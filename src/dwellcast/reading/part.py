@@ -11,6 +11,7 @@ from typing import NoReturn
 import polars as pl
 
 from dwellcast.errors import DwellcastError
+from dwellcast.output import unguarded
 from dwellcast.reading import dates, limits, numbers, vocabulary
 from dwellcast.reading.layout import FLAGS, LABELS, NUMBERS, Layout, text
 from dwellcast.reading.options import ReadOptions
@@ -131,6 +132,8 @@ class _Reader:
 
     def _typed(self, raw: pl.DataFrame) -> pl.DataFrame:
         cells = {role: raw[f"={role}"].alias(role) for role in self.part.layout.roles}
+        if self.part.table.sheet.separator and self.part.layout.own:
+            cells |= {role: unguarded(cells[role]) for role in (*LABELS, "building", "unit") if role in cells}
         try:
             typed = {"date": self.dates(cells["date"]).alias("date")}
         except dates.Ambiguous as doubt:
@@ -170,7 +173,7 @@ class _Reader:
             pl.lit(False), *(pl.col(f"_{role}").is_not_nan().fill_null(False) for role in values)
         )
         blank = pl.all_horizontal(pl.lit(True), *(pl.col(f"_{role}").is_null() for role in values))
-        named = region != "" if isinstance(self.part.layout.roles["region"], str) else pl.lit(False)
+        named = ~region.is_in(["", "all"])
         total = written.str.contains(vocabulary.TOTAL) | region.str.contains(vocabulary.TOTAL) & named
         return {
             EMPTY: undated & (written == "") & blank & ~named,

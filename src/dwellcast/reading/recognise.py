@@ -57,7 +57,7 @@ def _laid_out(found: Table, names: Mapping[str, str], alone: bool) -> tuple[Tabl
             continue
         layout = publisher.layout(renamed) if callable(publisher.layout) else publisher.layout
         if layout is not None:
-            return renamed, _overridden(layout, columns.named(renamed, names), measure if found.wide else None)
+            return renamed, _overridden(layout, renamed, names, measure if found.wide else None)
     return found, own.layout(found, columns.named(found, names), measure, alone=alone)
 
 
@@ -73,11 +73,12 @@ def _renamed(found: Table, publisher: Publisher) -> Table | None:
     return replace(found, names=names, reshape=lambda batch: found.reshape(batch).rename(changes))
 
 
-def _overridden(layout: Layout, given: columns.Chosen, measure: str | None) -> Layout:
+def _overridden(layout: Layout, found: Table, names: Mapping[str, str], measure: str | None) -> Layout:
     """A publisher's layout, with the user's columns in place of its own."""
+    given = columns.named(found, names)
     stale = set(given) | ({"code"} if "region" in given else set()) | ({"price", "volume"} if measure else set())
     roles = {role: column for role, column in layout.roles.items() if role not in stale}
-    roles |= {role: columns.expression(role, keys) for role, keys in given.items() if keys}
+    roles |= {role: columns.expression(found, role, keys) for role, keys in given.items() if keys}
     roles.setdefault("region", pl.lit("all"))
     if measure:
         return replace(layout, roles=roles | {measure: VALUE}, drops={}, guesses=(), measure=None)

@@ -47,8 +47,9 @@ def drop_totals(ledger: Ledger, *, sales: bool) -> None:
         is_total |= pl.col("total").fill_null(False)
     found = ledger.rows.select("region", is_total=is_total)
     names = found["region"].filter(found["is_total"]).unique().cast(pl.String).sort()
-    if found["is_total"].all() and len(found):
-        ledger.notes.append(f"Kept, as there are no other regions, these totals: {listed(names, separator='; ')}")
+    if found["is_total"].all():
+        if names.to_list() not in ([], ["all"]):
+            ledger.notes.append(f"Totals, kept because there is no other region: {listed(names, separator='; ')}")
     elif len(names):
         ledger.notes.append(f"Totals, which are not regions: {listed(names, separator='; ')}")
         ledger.drop(found["is_total"], TOTALS)

@@ -196,7 +196,7 @@ def _periods(cells: list[str]) -> list[int]:
             if len(found) > 2 and sum(28 <= step <= 31 or 89 <= step <= 92 for step in steps) > 0.7 * len(steps)
             else []
         )
-    return found if len(found) > 3 or len(found) + 2 > sum(map(bool, cells)) else []
+    return found if len(found) > 2 or len(found) + 2 > sum(map(bool, cells)) else []
 
 
 def _refuse_overflow(batch: pl.LazyFrame, sheet: Sheet, header: list[str]) -> None:

@@ -6,16 +6,12 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from dwellcast.output import FORMULA_START
-
 MISSING = [
     *("", "-", "--", "\u2013", "\u2014", ".", "..", "...", ":", "*", "?", "x", "[x]", "c", "[c]", "np", "n.p."),
     *("na", "n/a", "n.a.", "n.a", "<na>", "nan", "nat", "null", "none", "missing", "unknown", "not available", "\\n"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 ]
 """What stands for a missing number or date, in lower case."""
-
-_ESCAPED = re.compile(f"^'(?={FORMULA_START})")
 
 
 def fold(text: str) -> str:
@@ -34,16 +30,14 @@ def words(name: str) -> set[str]:
 
 
 def tidy(label: str) -> str:
-    """A region as it was meant: no padding, plain spaces, composed accents, no apostrophe to guard a formula."""
-    return _ESCAPED.sub("", unicodedata.normalize("NFC", label).replace("\xa0", " ").replace("\0", "").strip())
+    """A region as it was meant: no padding, plain spaces, composed accents."""
+    return unicodedata.normalize("NFC", label).replace("\xa0", " ").replace("\0", "").strip()
 
 
 def tidied(labels: pl.Series) -> pl.Series:
     """`tidy` for a column of many different labels that have no padding."""
     if (labels.str.len_bytes() != labels.str.len_chars()).any():
         labels = labels.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
-    if labels.str.starts_with("'").any():
-        labels = labels.str.replace(f"^'({FORMULA_START})", "${1}")
     return labels
 
 

@@ -103,7 +103,7 @@ def _coverage(ledger: Ledger, spans: dict[Part, pl.DataFrame]) -> tuple[Coverage
             names, parts = names | group[0], group[1] + parts
         groups.append((names, parts))
     # A file in which no row is wanted still shows that its months were published.
-    idle = [part for part in ledger.parts if part not in set(ledger.live())] if len(groups) == 1 else []
+    idle = list(set(ledger.parts) - set(ledger.live())) if len(groups) == 1 else []
     coverage = []
     for names, parts in groups:
         days = pl.concat(spans[part] for part in parts + idle).group_by("date").agg(pl.col("count").max()).sort("date")
