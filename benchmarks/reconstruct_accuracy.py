@@ -1,7 +1,7 @@
 """Errors and the coverage of bands, on real sales that the method did not see.
 
 python benchmarks/reconstruct_accuracy.py hidden SOURCE...      # a fifth of the sale months, by each method
-python benchmarks/reconstruct_accuracy.py forecast SOURCE...    # units' forecasts along the damped trend
+python benchmarks/reconstruct_accuracy.py forecast SOURCE...    # `forecast --by unit`
 """
 
 import argparse
@@ -12,7 +12,6 @@ import polars as pl
 import dwellcast
 from dwellcast.reconstruction.history import History
 from dwellcast.reconstruction.methods import Linear, StateSpace, VolatilityAware
-from dwellcast.reconstruction.unit_forecast import forecast_units
 
 
 def hidden(sales):
@@ -37,7 +36,8 @@ def forecast(sales):
     history, sold = History.from_sales(sales), pl.col("sold")
     truth = history.units[history.unit].with_columns(period=history.dates(history.month), sold=history.price)
     tables = [
-        forecast_units(sales.before(day), 12) for day in history.dates(history.months - 12 - 5 * np.arange(6)).tolist()
+        dwellcast.forecast(sales.before(day), horizon=12, by="unit").to_polars()
+        for day in history.dates(history.months - 12 - 5 * np.arange(6)).tolist()
     ]
     rows = truth.join(pl.concat(tables), on=["region", "unit", "period"]).filter(pl.col("horizon").is_in([1, 3, 6, 12]))
     coverage = {f"in {level}%": sold.is_between(f"price_lo{level}", f"price_hi{level}").mean() for level in (80, 95)}
