@@ -15,8 +15,7 @@ RNG = np.random.default_rng(0)
 NAMES = tuple(f"R{row:02}" for row in range(40))
 SIGN = np.where(np.arange(40) % 2, 1, -1)
 PERMITS = RNG.normal(size=(40, 100))
-# Next month's growth is 2% for each permit this month, 1% up or down by region, and noise. Yearly changes reveal the
-# region's sign too, so tests of the embedding hide them.
+# Next month's growth is 2% for each permit this month, 1% up or down by region, and noise.
 GROWTH = 0.02 * np.roll(PERMITS, 1, axis=1) + 0.01 * SIGN[:, None] + RNG.normal(0, 0.002, (40, 100))
 PANEL = Panel(
     regions=NAMES,

@@ -13,6 +13,7 @@ from dwellcast.cli.app import app
 from dwellcast.data.simulate_sales import simulate_sales
 from dwellcast.reconstruction.history import History
 from dwellcast.reconstruction.methods import METHODS
+from dwellcast.studies.cells import Cells
 from dwellcast.studies.reconstruction import tables
 from dwellcast.studies.reconstruction.experiment import (
     LAST_SALE,
@@ -31,23 +32,21 @@ NAN = np.nan
 
 
 def test_windows_scores_and_the_leak_on_a_worked_example():
-    """Months 8 and 9 are the test. The unit sold for 100 until month 6, and for 130 in month 9."""
-    experiment = Experiment(history=History.from_grid([[100.0] * 7 + [NAN, NAN, 130]]), length=2)
+    """Months 8 and 9 are the test. Thirty units sold for 100 until month 6, and for 130 in month 9."""
+    experiment = Experiment(history=History.from_grid([[100.0] * 7 + [NAN, NAN, 130]] * 30), length=2)
     axes = {"protocol": (PAPER, LEAK_FREE), "strategy": ("drop", "linear"), "model": (LAST_VALUE,)}
-    cells = [
-        experiment.forecasts(**key, minimum=1).with_columns(**{axis: pl.lit(value) for axis, value in key.items()})
-        for key in ({"protocol": p, "strategy": s, "model": LAST_VALUE} for p in axes["protocol"] for s in METHODS)
-        if key["strategy"] in axes["strategy"]
-    ]
-    scores = tables.scores(pl.concat(cells), **axes)
+    cells = Cells().grid("forecasts", experiment.forecasts, **axes, minimum=[1])
+    scores = tables.scores(cells, **axes)
     assert scores.filter(strategy="drop").select("rows", "mape").rows() == [(0, None)] * 3
     linear = scores.filter(strategy="linear")
     assert linear.select("protocol", "scored", "rows", "mae", "r2").rows() == [
-        (PAPER, "every month", 2, 10, 1 - 100 / 25),
-        (PAPER, "real sales", 1, 10, None),
-        (LEAK_FREE, "real sales", 1, 30, None),
+        (PAPER, "every month", 60, 10, 1 - 100 / 25),
+        (PAPER, "real sales", 30, 10, None),
+        (LEAK_FREE, "real sales", 30, 30, None),
     ]
     np.testing.assert_allclose(linear["last_sale_mape"], [50 * (20 / 120 + 30 / 130), 3000 / 130, 3000 / 130])
+    few = tables.scores(cells.filter(pl.col("unit") > 0), **axes)
+    assert few.filter(protocol=LEAK_FREE, strategy="linear").select("rows", "mape").rows() == [(29, None)]
 
 
 def first_test_month(history, protocol, strategy, later):

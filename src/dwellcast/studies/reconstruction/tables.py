@@ -1,4 +1,4 @@
-"""Scores of the cells' forecasts. A cell with nothing to score keeps its row, with no figures."""
+"""Scores of the cells' forecasts. A cell with too little to score keeps its row, with no figures."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from dwellcast.reconstruction.history import History
 from dwellcast.studies.reconstruction.experiment import PAPER
 
 EVERY_MONTH, REAL_SALES = "every month", "real sales"
+LEAST_ROWS = 30
 
 
 def scores(forecasts: pl.DataFrame, **axes: Iterable[Any]) -> pl.DataFrame:
@@ -32,7 +33,9 @@ def scores(forecasts: pl.DataFrame, **axes: Iterable[Any]) -> pl.DataFrame:
         metrics.mape(),
         metrics.mape("naive").alias("last_sale_mape"),
     )
-    found = rows.group_by(keys).agg(pl.len().alias("rows"), *measures)
+    found = rows.group_by(keys).agg(
+        pl.len().alias("rows"), *(pl.when(pl.len() >= LEAST_ROWS).then(m) for m in measures)
+    )
     values = {"scored": (EVERY_MONTH, REAL_SALES), **axes}
     wanted = pl.DataFrame(list(product(*(values[key] for key in keys))), schema=found.select(keys).schema, orient="row")
     wanted = wanted.filter((pl.col("protocol") == PAPER) | (pl.col("scored") == REAL_SALES))
@@ -42,7 +45,8 @@ def scores(forecasts: pl.DataFrame, **axes: Iterable[Any]) -> pl.DataFrame:
 def side_by_side(table: pl.DataFrame, across: str) -> pl.DataFrame:
     """The MAPE of `scores`, with a column for each value of one axis."""
     index = [name for name in table.columns[: table.columns.index("rows")] if name != across]
-    return table.pivot(across, index=index, values="mape", maintain_order=True)
+    table = table.with_columns(pl.col("rows").max().over(index))
+    return table.pivot(across, index=[*index, "rows"], values="mape", maintain_order=True)
 
 
 def density_groups(bounds: Sequence[int]) -> list[str]:
