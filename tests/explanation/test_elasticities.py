@@ -1,13 +1,12 @@
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 import pytest
 
 import dwellcast
 from dwellcast import DwellcastError, ExKan, ExKanPaper, Panel, Training
 from dwellcast.explanation.jacobian import elasticities
-from dwellcast.explanation.result import explain_forecast
+from dwellcast.explanation.result import Explanation
 from dwellcast.forecasting.models import ex_kan
 
 
@@ -36,15 +35,17 @@ def test_elasticities_match_finite_differences_of_the_raw_panel(model, monkeypat
     monkeypatch.setattr(ex_kan, "_LEAST_SPLINE_GAIN", -1)
     panel = ragged_panel()
     fitted = model.fit(panel)
-    explanation = explain_forecast(fitted, panel)
+    explanation = Explanation(fitted=fitted, panel=panel, rows=np.arange(5))
     for region, cause in np.ndindex(2, 2):
         last = np.flatnonzero(np.isfinite(panel.values[cause, region]))[-1]
         for lag in (0, 1, 2, 3, 4, 5, 11):
             expected = finite_difference(fitted, panel, region, cause, last - lag, step=2e-4)
-            np.testing.assert_allclose(explanation.values[region, :, cause, :, lag], expected, atol=2e-3, rtol=0.01)
+            np.testing.assert_allclose(
+                explanation.elasticities.by_lag[region, :, cause, :, lag], expected, atol=2e-3, rtol=0.01
+            )
     response = explanation.to_polars().filter(region="Region 3", direction="P<-V")["response"]
     np.testing.assert_allclose(response, finite_difference(fitted, panel, 2, 1, np.s_[-3:])[0], atol=3e-4)
-    assert (np.abs(explanation.values).max((0, 3, 4)) > 0.01).all()
+    assert (np.abs(explanation.elasticities.by_lag).max((0, 3, 4)) > 0.01).all()
 
 
 def test_a_lone_region_is_explained_through_its_market_and_its_elasticities_sum_to_one():
@@ -52,7 +53,7 @@ def test_a_lone_region_is_explained_through_its_market_and_its_elasticities_sum_
     panel = Panel(regions=("Town",), start=full.start, price=full.price[2:3, :60])
     fitted = ExKan().fit(panel)
     history = fitted.history(panel)
-    values = elasticities(fitted.predictor, history, history.now(), 60)[0, 0, 0]
+    values = elasticities(fitted.predictor, history, history.now(), 60).by_lag[0, 0, 0]
     np.testing.assert_allclose(values[:, 0], finite_difference(fitted, panel, 0, 0, -1, step=1e-5)[0], atol=1e-4)
     np.testing.assert_allclose(values.sum(1), 1, atol=1e-6)
 
@@ -60,7 +61,7 @@ def test_a_lone_region_is_explained_through_its_market_and_its_elasticities_sum_
 @pytest.mark.parametrize(("planted", "seed"), [(0.02, 0), (0.05, 1), (-0.03, 2), (0, 3)])
 def test_the_headline_response_recovers_the_planted_one(planted, seed):
     market = dwellcast.simulate(elasticity=planted, seed=seed)
-    found = dwellcast.explain(market.panel).summary().filter(pl.col("lag").is_null(), direction="P<-V")["median"]
+    found = dwellcast.explain(market.panel).summary().filter(direction="P<-V")["median"]
     # With none planted, "near zero" is a tenth of the default market's response.
     allowed = 0.25 * np.abs(market.true_response(12)) if planted else 0.1 * dwellcast.simulate().true_response(12)
     assert (np.abs(found.to_numpy() - market.true_response(12)) < allowed).all()

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from typing import Unpack
 
+import numpy as np
+
 from dwellcast.api.sources import as_panel
 from dwellcast.errors import DwellcastError
-from dwellcast.explanation.result import Explanation, explain_forecast
+from dwellcast.explanation.result import Explanation
+from dwellcast.explanation.what_if import WhatIf
 from dwellcast.forecasting.model import Model
 from dwellcast.forecasting.registry import DEFAULT, get_model
 from dwellcast.reading.load import load
@@ -15,14 +18,20 @@ from dwellcast.reading.options import ReadOptions, Source
 def explain(
     *sources: Source,
     region: str | Sequence[str] | None = None,
+    what_if: str | WhatIf | None = None,
     horizon: int | None = None,
     model: str | Model = DEFAULT,
     **options: Unpack[ReadOptions],
 ) -> Explanation:
-    """Elasticities of each region's forecast to its own past prices and volumes. The model is fitted on all regions."""
-    chosen = get_model(model)
+    """Elasticities, contributions, regimes and curves for some regions, or all. The model is fitted on all.
+
+    `what_if` is a phrase such as "sales 20% lower over the last three months".
+    """
+    chosen, supposing = get_model(model), WhatIf.parse(what_if) if isinstance(what_if, str) else what_if
     if not chosen.differentiable:
         raise DwellcastError(f"{chosen.name} has no elasticities. Use ex-kan or ex-kan-paper.")
     panel = as_panel(load(*sources, **options).data)
-    rows = panel.rows_of([region] if isinstance(region, str) else region) if region else None
-    return explain_forecast(chosen.fit(panel, horizon=horizon), panel, rows)
+    names = [region] if isinstance(region, str) else region
+    rows = np.unique(panel.rows_of(names)) if names else np.arange(len(panel.regions))
+    fitted = chosen.with_spread().fit(panel, horizon=horizon)
+    return Explanation(fitted=fitted, panel=panel, rows=rows, supposing=supposing)

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Unpack, overload
+from typing import Literal, Unpack
 
 import polars as pl
 
 from dwellcast.api.sources import as_panel
 from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
-from dwellcast.forecasting.model import Model, checked_horizon, least_periods, periods_with
+from dwellcast.forecasting.model import Model, check_levels, checked_horizon, least_periods, periods_with
 from dwellcast.forecasting.registry import DEFAULT, get_model
 from dwellcast.forecasting.result import Forecast
+from dwellcast.forecasting.totals import with_totals
 from dwellcast.reading.load import load
 from dwellcast.reading.options import ReadOptions, Source
+from dwellcast.result import Result
 
 
 @dataclass(frozen=True, eq=False)
-class UnitForecast:
+class UnitForecast(Result):
     table: pl.DataFrame
     regional: Forecast | None
     """The forecast that the units follow. None if the history is too short for one; they then follow a trend."""
@@ -28,42 +31,33 @@ class UnitForecast:
         return self.table
 
 
-@overload
-def forecast(
-    *sources: Source,
-    horizon: int | None = ...,
-    by: Literal["region"] = ...,
-    model: str | Model = ...,
-    **options: Unpack[ReadOptions],
-) -> Forecast: ...
-@overload
-def forecast(
-    *sources: Source,
-    horizon: int | None = ...,
-    by: Literal["unit"],
-    model: str | Model = ...,
-    **options: Unpack[ReadOptions],
-) -> UnitForecast: ...
 def forecast(
     *sources: Source,
     horizon: int | None = None,
     by: Literal["region", "unit"] = "region",
     model: str | Model = DEFAULT,
+    levels: Sequence[float] = (),
+    market: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Forecast | UnitForecast:
     """Price and volume, with 80% and 95% bands, for `horizon` periods (a year by default).
 
-    With `by="unit"`, which needs sales, the price of every unit.
+    `levels` adds bands, in percent. `market` adds the whole market, and the reading option `group` each group of
+    regions too. With `by="unit"`, which needs sales, the price of every unit.
     """
     if by not in ("region", "unit"):
         raise DwellcastError(f"cannot forecast by {by!r}. Choose region or unit.")
+    check_levels(levels)
     chosen, data = get_model(model), load(*sources, **options).data
     if by == "unit":
         if not isinstance(data, Sales):
             raise DwellcastError("forecasts by unit need a table with one row for each sale; this is a regional panel.")
+        if levels or market or options.get("group"):
+            raise DwellcastError("other levels, the market and groups go with forecasts by region, not by unit.")
         return _by_unit(data, chosen, horizon)
     panel = as_panel(data)
-    return chosen.fit(panel, horizon=horizon).forecast(panel)
+    result = chosen.fit(panel, horizon=horizon).forecast(panel, levels=levels)
+    return with_totals(result, chosen, levels=levels) if market or panel.groups else result
 
 
 def _by_unit(sales: Sales, model: Model, horizon: int | None) -> UnitForecast:

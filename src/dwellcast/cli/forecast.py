@@ -8,7 +8,7 @@ import typer
 
 from dwellcast import output
 from dwellcast.cli import terminal
-from dwellcast.cli.options import Horizon, ModelName, TableFile, deliver
+from dwellcast.cli.options import Horizon, Levels, ModelName, TableFile, deliver
 from dwellcast.cli.sources import reads_sources
 from dwellcast.forecasting.registry import DEFAULT
 
@@ -22,6 +22,8 @@ def forecast(
     horizon: Horizon = None,
     by: Annotated[Literal["region", "unit"], typer.Option(help="Units need a table of sales.")] = "region",
     model: ModelName = DEFAULT,
+    levels: Levels = None,
+    market: Annotated[bool, typer.Option("--market", help="Add the whole market, as --group does too.")] = False,
     out: TableFile = None,
 ) -> None:
     """Forecast prices and sales, with 80% and 95% bands."""
@@ -32,9 +34,11 @@ def forecast(
 
     if out:
         output.check_table_target(out, reading.paths)
-    result = forecast(reading, horizon=horizon, by=by, model=model)
+    result = forecast(reading, horizon=horizon, by=by, model=model, levels=levels or (), market=market)
     table = result.to_polars()
     last = table.filter(pl.col("horizon") == pl.col("horizon").max())
+    if "level" in last:
+        last = last.sort("level", maintain_order=True).sort(pl.col("level") != "market", maintain_order=True)
     if not isinstance(result, UnitForecast):
         terminal.say("\n".join([*about_prices(reading.data), *result.lines(), ""]))
     elif result.regional is None:

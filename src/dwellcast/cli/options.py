@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 Horizon = Annotated[int | None, typer.Option(metavar="PERIODS", help="How far ahead; a year if not given.")]
 ModelName = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(MODELS)}.")]
+Levels = Annotated[
+    list[float] | None, typer.Option("--level", metavar="PERCENT", help="A band beside 80 and 95. May be repeated.")
+]
 TableFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table as .csv, .parquet or .xlsx.")]
 
 

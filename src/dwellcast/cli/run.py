@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dwellcast.cli import terminal
-from dwellcast.cli.options import Horizon, ModelName
+from dwellcast.cli.options import Horizon, Levels, ModelName
 from dwellcast.cli.sources import reads_sources
 from dwellcast.forecasting.registry import DEFAULT
 
@@ -22,11 +22,12 @@ def run(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")] = Path("dwellcast-report"),
     horizon: Horizon = None,
     model: ModelName = DEFAULT,
+    levels: Levels = None,
 ) -> None:
     """Do everything: report.html and the tables behind it."""
     from dwellcast.api.run import run
     from dwellcast.report.analysis import PAGE
 
-    analysis = run(reading, out=out, horizon=horizon, model=model)
+    analysis = run(reading, out=out, horizon=horizon, model=model, levels=levels or ())
     terminal.say("\n".join(analysis.lines()))
     terminal.say(f"\nWrote {out / PAGE} and, beside it, its tables.")

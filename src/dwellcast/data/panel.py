@@ -41,10 +41,14 @@ class Panel:
     """Latitude and longitude in degrees, NaN for a region that has none."""
     covariates: Mapping[str, Grid] = field(default_factory=dict)
     """Other measures of each region, such as its schools, for the models that take them."""
+    scenario: Mapping[str, Grid] = field(default_factory=dict)
+    """Values that covariates are supposed to take in the periods after the last."""
     provisional_volume: Grid | None = None
     """Counts known to be incomplete. They are shown, but `volume` is NaN there, so no model sees them."""
     names: tuple[str, ...] | None = None
     """Names to show, where `regions` are codes."""
+    groups: tuple[str, ...] | None = None
+    """The larger area that each region lies in, such as its state."""
     currency: str | None = None
     """The unit of `price` as it should be printed: "USD", "10,000 KRW"."""
 
@@ -60,6 +64,10 @@ class Panel:
                 values = _frozen(name, getattr(self, name), shape)
                 object.__setattr__(self, name, values if name == "price" or not np.isnan(values).all() else None)
         object.__setattr__(self, "covariates", {name: _frozen(name, g, grid) for name, g in self.covariates.items()})
+        if unknown := set(self.scenario) - set(self.covariates):
+            raise DwellcastError(f"the scenario's {', '.join(sorted(unknown))} is not among the covariates.")
+        scenario = {name: _frozen(name, g, (grid[0], np.shape(g)[-1])) for name, g in self.scenario.items()}
+        object.__setattr__(self, "scenario", scenario)
         self._refuse("price", self.price, self.price <= 0, "above zero")
         if self.volume is not None:
             self._refuse("volume", self.volume, self.volume < 0, "zero or more")
@@ -141,7 +149,7 @@ class Panel:
 
     def head(self, length: int) -> Panel:
         """The first `length` periods: all that was known then."""
-        return replace(self, **self._grids_at(np.s_[:, :length]))
+        return replace(self, scenario={}, **self._grids_at(np.s_[:, :length]))
 
     def select(self, rows: NDArray[np.integer]) -> Panel:
         """The regions at these rows."""
@@ -150,6 +158,8 @@ class Panel:
             regions=tuple(self.regions[row] for row in rows),
             names=self.names and tuple(self.names[row] for row in rows),
             coordinates=None if self.coordinates is None else self.coordinates[rows],
+            scenario={name: grid[rows] for name, grid in self.scenario.items()},
+            groups=self.groups and tuple(self.groups[row] for row in rows),
             **self._grids_at(rows),
         )
 

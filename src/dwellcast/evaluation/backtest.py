@@ -15,6 +15,7 @@ from dwellcast.errors import DwellcastError
 from dwellcast.evaluation import metrics
 from dwellcast.forecasting.model import Model, least_periods, periods_with
 from dwellcast.forecasting.result import PERCENTS, SUFFIXES, Forecast
+from dwellcast.result import Result
 
 CUTOFFS = 10
 _MONTHS_APART = {1: 7, 3: 9}
@@ -29,7 +30,7 @@ class Vintage(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Backtest:
+class Backtest(Result):
     cutoffs: tuple[str, ...]
     """The last period that each fit could see."""
     horizon: int

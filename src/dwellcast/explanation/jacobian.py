@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -11,18 +13,37 @@ from jaxtyping import Array, Float
 from dwellcast import progress
 from dwellcast.forecasting.history import History, Rows
 from dwellcast.forecasting.model import Predictor
+from dwellcast.forecasting.models.ex_kan import ExKanPredictor
+from dwellcast.forecasting.models.ex_kan_paper import PaperPredictor
 from dwellcast.forecasting.window import OFFSETS, Window
 
-_CHUNK = 64
+HEADLINE_PERIODS = 3
+_CHUNK = 32
 
 
-def elasticities(
-    predictor: Predictor, history: History, rows: Rows, lags: int
-) -> Float[np.ndarray, "row effect cause horizon lag"]:
-    """d log(forecast) / d log(raw value), for `lags` periods counted back from each cause's last observation.
+class Elasticities(NamedTuple):
+    """d log(forecast) / d log(raw value). The causes are the targets, then the covariates that the model follows."""
+
+    by_lag: Float[np.ndarray, "row effect cause horizon lag"]
+    replicas: Float[np.ndarray, "row effect cause horizon replica"]
+    """Each replica's headline response."""
+
+    @property
+    def response(self) -> Float[np.ndarray, "row effect cause horizon"]:
+        """To a rise in the last three periods together."""
+        return self.by_lag[..., :HEADLINE_PERIODS].sum(-1)
+
+
+def covariates_of(predictor: Predictor) -> tuple[str, ...]:
+    """The covariates that have elasticities."""
+    return predictor.covariates if isinstance(predictor, ExKanPredictor) else ()
+
+
+def elasticities(predictor: Predictor, history: History, rows: Rows, lags: int) -> Elasticities:
+    """For `lags` periods, counted back from each cause's last observation.
 
     The derivative runs through the season, the noise level and the region's share in the market. It is zero for a
-    period that was not observed, and NaN where the region lacks the target or its forecast is zero.
+    period that was not observed, and NaN where the region lacks the cause or the effect, or its forecast is zero.
     """
     size = len(rows.origin)
     padded = rows.select(np.minimum(np.arange(-(-size // _CHUNK) * _CHUNK), size - 1))
@@ -30,25 +51,37 @@ def elasticities(
     # Elasticities are small differences of large logs, which single precision would blur.
     with jax.enable_x64(True), progress.task("Differentiating", len(padded.origin)) as advance:
         for window in history.windows(padded, predictor.length, chunk=_CHUNK):
-            parts.append(np.asarray(_differentiate(predictor, window, lags)))
+            values = np.asarray(_differentiate(predictor, window, lags))
+            parts.append((values[0].copy(), np.moveaxis(values[1:, ..., :HEADLINE_PERIODS].sum(-1), 0, -1)))
             advance(_CHUNK)
-    return np.concatenate(parts)[:size]
+    return Elasticities(*(np.concatenate(part)[:size] for part in zip(*parts, strict=True)))
 
 
 @eqx.filter_jit
-def _differentiate(predictor: Predictor, window: Window, lags: int) -> Float[Array, "row effect cause horizon lag"]:
-    offsets = OFFSETS[: window.latest.shape[1], None]
-    last = window.local.source[..., -1:]
-    is_lag = last[..., None] - jnp.arange(window.logs.shape[-1])[:, None] == jnp.arange(lags)
+def _differentiate(predictor: Predictor, window: Window, lags: int) -> Float[Array, "1+replica row effect cause h lag"]:
+    targets = window.latest.shape[1]
+    drivers = window.drivers if covariates_of(predictor) else None
+    channels = [window, drivers.past] if drivers else [window]
+    logs, known, last = (
+        jnp.concatenate(part, axis=1)
+        for part in zip(*((c.logs, c.known, c.local.source[..., -1:]) for c in channels), strict=True)
+    )
+    is_lag = last[..., None] - jnp.arange(logs.shape[-1])[:, None] == jnp.arange(lags)
 
-    def forecast(step: Float[Array, "target lag"]) -> tuple[Array, Array]:
+    def forecast(step: Float[Array, "cause lag"]) -> tuple[Array, Array]:
         # Rows do not affect each other, so one step serves them all.
-        logs = predictor(window.nudged((is_lag * step[:, None]).sum(-1)))
-        return logs, logs
+        steps = (is_lag * step[:, None]).sum(-1)
+        nudged = window.nudged(steps[:, :targets])
+        if drivers:
+            nudged = nudged._replace(drivers=drivers._replace(past=drivers.past.nudged(steps[:, targets:])))
+        has_replicas = isinstance(predictor, ExKanPredictor | PaperPredictor)
+        result = predictor.each(nudged) if has_replicas else predictor(nudged)[None]  # type: ignore[attr-defined]
+        return result, result
 
-    slopes, logs = jax.jacfwd(forecast, has_aux=True)(jnp.zeros((len(offsets), lags)))
-    # Models work on log(value + offset). These are the factors between that and log(value), at both ends.
-    cause = 1 - offsets * jnp.exp(-(is_lag * window.logs[..., None]).sum(-2))
-    effect = 1 - offsets * jnp.exp(-logs)
-    defined = (window.known[..., None] & (effect > 0))[..., None, None] & window.known[:, None, None, :, None]
-    return jnp.where(defined, slopes * cause[:, None, None] / effect[..., None, None], jnp.nan).swapaxes(2, 3)
+    slopes, result = jax.jacfwd(forecast, has_aux=True)(jnp.zeros((logs.shape[1], lags)))
+    # Models work on log(value + offset) and asinh(covariate). These factors turn both ends into log(value).
+    lagged, offsets = (is_lag * logs[..., None]).sum(-2), OFFSETS[:targets, None]
+    cause = jnp.concatenate([1 - offsets * jnp.exp(-lagged[:, :targets]), jnp.tanh(lagged[:, targets:])], axis=1)
+    effect = 1 - offsets * jnp.exp(-result)
+    defined = (window.known[..., None] & (effect > 0))[..., None, None] & known[:, None, None, :, None]
+    return jnp.where(defined, slopes * cause[:, None, None] / effect[..., None, None], jnp.nan).swapaxes(3, 4)

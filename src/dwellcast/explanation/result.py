@@ -1,80 +1,173 @@
-"""A forecast's elasticities, and their tables."""
+"""Why a fitted model forecasts what it does. Each part is worked out when it is first asked for."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
 import polars as pl
-from jaxtyping import Float, Int
+from jaxtyping import Int
 
 from dwellcast.data.panel import Panel
-from dwellcast.explanation.jacobian import elasticities
-from dwellcast.forecasting.model import FittedModel
+from dwellcast.explanation.contributions import contributions, sentence
+from dwellcast.explanation.curves import Curves, learned_curves
+from dwellcast.explanation.jacobian import Elasticities, covariates_of, elasticities
+from dwellcast.explanation.regimes import by_regime, regimes_at
+from dwellcast.explanation.summary import summarise
+from dwellcast.explanation.what_if import WhatIf
+from dwellcast.forecasting.history import History, Rows
+from dwellcast.forecasting.model import FittedModel, Predictor
+from dwellcast.forecasting.models.ex_kan import ExKanPredictor
+from dwellcast.result import Result
 
-HEADLINE_PERIODS = 3
-_LEAST_LAGS = 6
 CAUTION = "These are the model's sensitivities, not causal effects."
+_LEAST_LAGS = 6
+_REGIME_ROWS = 512
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Explanation:
-    """Percent changes in a region's forecast for a 1% rise in one of its own past prices or volumes."""
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Explanation(Result):
+    """An elasticity is the percent change in a region's forecast for a 1% rise in one of its own past values."""
 
+    fitted: FittedModel
     panel: Panel
-    model: str
     rows: Int[np.ndarray, " region"]
     """The regions explained, as rows of the panel."""
-    values: Float[np.ndarray, "region effect cause horizon lag"]
+    supposing: WhatIf | None = None
+
+    @cached_property
+    def _history(self) -> History:
+        return self.fitted.history(self.panel)
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return self.fitted.predictor.matched(self.panel)
+
+    @cached_property
+    def elasticities(self) -> Elasticities:
+        """Of the forecast from the panel's last period."""
+        return self._elasticities_at(self._history.now().select(self.rows))
 
     @property
     def directions(self) -> list[str]:
-        """`P<-V` is the effect on price of past volume."""
-        return [f"{effect}<-{cause}" for effect, cause in product("PV"[: self.values.shape[1]], repeat=2)]
+        """`P<-V` is the effect on price of past volume. A covariate goes by its name."""
+        targets = "PV"[: len(self.fitted.targets)]
+        return [f"{effect}<-{cause}" for effect, cause in product(targets, [*targets, *covariates_of(self._predictor)])]
 
     @property
     def key_horizons(self) -> list[int]:
         """The horizons worth printing: the first and last, and those of 3, 6 and 12 months."""
-        last = self.values.shape[3]
+        last = self.fitted.horizon
         return sorted({min(self.panel.frequency.periods_in(months), last) for months in (1, 3, 6, 12)} | {last})
 
     def to_polars(self) -> pl.DataFrame:
         """A row for each region, direction and horizon: the headline `response`, then `lag_1`, `lag_2` and so on.
 
-        The response is to a 1% rise in the last three periods together. Lag 1 is the last period observed.
+        The response is to a 1% rise in the last three periods together. Lag 1 is the last period observed. Where the
+        model has replicas, `seed_low` and `seed_high` span their responses, and `stable` says that all share a sign.
         """
-        regions, _, _, horizons, lags = self.values.shape
-        row, direction, step = np.indices((regions, len(self.directions), horizons)).reshape(3, -1)
-        values = self.values.reshape(-1, lags)
-        keys = {"direction": pl.Series(self.directions).gather(direction), "horizon": step + 1}
-        numbers = {"response": values[:, :HEADLINE_PERIODS].sum(1)}
-        numbers |= {f"lag_{lag + 1}": values[:, lag] for lag in range(lags)}
+        found = self.elasticities
+        row, keys = self._keys(len(self.rows))
+        numbers = {"response": found.response.ravel()}
+        if found.replicas.size:
+            spread = np.concatenate([found.replicas, found.response[..., None]], axis=-1)
+            numbers |= {"seed_low": spread.min(-1).ravel(), "seed_high": spread.max(-1).ravel()}
+            numbers |= {"stable": numbers["seed_low"] * numbers["seed_high"] > 0}
+        numbers |= {f"lag_{lag + 1}": found.by_lag[..., lag].ravel() for lag in range(found.by_lag.shape[-1])}
         table = pl.DataFrame(self.panel.region_columns(self.rows[row]) | keys | numbers, nan_to_null=True)
         return table.drop_nulls("response")
 
     def summary(self) -> pl.DataFrame:
-        """Over the regions, for each direction, horizon and lag (null for the headline response)."""
-        value = pl.col("value")
-        long = self.to_polars().lazy().unpivot(pl.selectors.float(), index=["direction", "horizon"])
-        lag = pl.col("variable").str.strip_prefix("lag_").cast(pl.Int64, strict=False)
-        table = long.group_by("direction", "horizon", lag=lag).agg(
-            regions=pl.len(),
-            median=value.median(),
-            mean=value.mean(),
-            lower_quartile=value.quantile(0.25, "linear"),
-            upper_quartile=value.quantile(0.75, "linear"),
-            positive_share=(value > 0).mean(),
+        """The headline response over the regions. `seed_low` and `seed_high` span the replicas' medians."""
+        found, keys = self.elasticities, pl.DataFrame(self._keys(len(self.rows))[1])
+        summary = summarise(keys.with_columns(value=found.response.ravel()), "direction", "horizon")
+        if not found.replicas.size:
+            return summary
+        each = keys.hstack(pl.DataFrame(found.replicas.reshape(len(keys), -1), orient="row").fill_nan(None))
+        medians = summary.select("direction", "horizon", "median").join(
+            each.group_by(keys.columns).median(), on=keys.columns, maintain_order="left"
         )
-        return table.sort("direction", "horizon", "lag").collect()
+        low, high = (
+            medians.select(end(pl.selectors.float())).to_series() for end in (pl.min_horizontal, pl.max_horizontal)
+        )
+        return summary.with_columns(seed_low=low, seed_high=high, stable=low * high > 0)
+
+    def by_lag(self) -> pl.DataFrame:
+        """Each lag's elasticity over the regions, at the key horizons."""
+        table = self.to_polars().filter(pl.col("horizon").is_in(self.key_horizons))
+        long = table.lazy().unpivot(
+            pl.selectors.starts_with("lag_"), index=["direction", "horizon"], variable_name="lag"
+        )
+        return summarise(
+            long.with_columns(pl.col("lag").str.strip_prefix("lag_").cast(pl.Int64)), "direction", "horizon", "lag"
+        )
+
+    @cached_property
+    def regimes(self) -> pl.DataFrame:
+        """The headline response at a sample of these regions' past origins, by price level and by market phase."""
+        history = self._history
+        seen = history.seen[self.rows, 0]
+        region, origin = np.nonzero(
+            seen & (seen.cumsum(1) > np.minimum(history.per_year, seen.sum(1, keepdims=True) - 1))
+        )
+        if not len(origin):
+            return pl.DataFrame(schema={"direction": pl.String, "horizon": pl.Int64, "by": pl.String})
+        rows = Rows(self.rows[region], origin).select(
+            np.sort(np.random.default_rng(0).permutation(len(origin))[:_REGIME_ROWS])
+        )
+        row, keys = self._keys(len(rows.origin))
+        table = regimes_at(history, rows)[row].with_columns(**keys, value=self._elasticities_at(rows).response.ravel())
+        return by_regime(table.filter(pl.col("horizon").is_in(self.key_horizons)), "direction", "horizon")
+
+    @cached_property
+    def contributions(self) -> pl.DataFrame | None:
+        """Each price forecast split among its causes. Only the default model has such parts."""
+        if not isinstance(self._predictor, ExKanPredictor):
+            return None
+        return contributions(self._predictor, self._history, self._history.now().select(self.rows), self.fitted.horizon)
+
+    @cached_property
+    def what_if(self) -> pl.DataFrame | None:
+        """The forecast beside the one made `supposing` a change."""
+        return self.supposing.compare(self.fitted, self.panel, self.rows) if self.supposing else None
+
+    @cached_property
+    def curves(self) -> Curves | None:
+        return learned_curves(self._predictor, self.fitted.horizon)
+
+    def sentences(self) -> list[str]:
+        """For each region that has a price, its last horizon's contributions in words."""
+        if self.contributions is None:
+            return []
+        period = self.panel.label(self.panel.length + self.fitted.horizon - 1)
+        return [sentence(row, period) for row in self.contributions.filter(horizon=self.fitted.horizon).to_dicts()]
+
+    def lines(self) -> list[str]:
+        """The what-if and, for a few regions, the contributions, in plain sentences."""
+        lines = self.sentences() if len(self.rows) <= 5 else []
+        if self.what_if is not None:
+            last = self.what_if.filter(horizon=self.fitted.horizon)
+            nouns = {"price_change": "prices", "volume_change": "sales"}
+            moves = [
+                f"{noun} {np.nanmedian(last[name].to_numpy()):+.1%}"
+                for name, noun in nouns.items()
+                if name in last and last[name].count()
+            ]
+            where = "" if len(self.rows) == 1 else f" in all {len(self.rows):,} regions, the median"
+            when = self.panel.label(self.panel.length + self.fitted.horizon - 1)
+            lines.append(f"With {self.supposing}{where or ', the'} forecast for {when} changes: {', '.join(moves)}.")
+        return lines
 
     def __repr__(self) -> str:
-        return f"Explanation({self.model}, {', '.join(self.directions)}, {len(self.rows)} regions)"
+        return f"Explanation({self.fitted.model.name}, {', '.join(self.directions)}, {len(self.rows)} regions)"
 
+    def _elasticities_at(self, rows: Rows) -> Elasticities:
+        found = elasticities(self._predictor, self._history, rows, max(self._history.per_year, _LEAST_LAGS))
+        return Elasticities(*(part[:, :, :, : self.fitted.horizon] for part in found))
 
-def explain_forecast(fitted: FittedModel, panel: Panel, rows: np.ndarray | None = None) -> Explanation:
-    """The elasticities of the forecast from the panel's last period, for all regions or those at `rows`."""
-    history = fitted.history(panel)
-    rows = np.arange(len(panel.regions)) if rows is None else rows
-    values = elasticities(fitted.predictor, history, history.now().select(rows), max(history.per_year, _LEAST_LAGS))
-    return Explanation(panel=panel, model=fitted.model.name, rows=rows, values=values[:, :, :, : fitted.horizon])
+    def _keys(self, rows: int) -> tuple[np.ndarray, dict[str, pl.Series]]:
+        """For a flattened [row, effect, cause, horizon]: each entry's row, and its direction and horizon."""
+        row, direction, step = np.indices((rows, len(self.directions), self.fitted.horizon)).reshape(3, -1)
+        return row, {"direction": pl.Series(self.directions).gather(direction), "horizon": pl.Series(step + 1)}

@@ -1,4 +1,8 @@
-"""Bands from a model's own out-of-sample errors, for each target and horizon, scaled by each region's noise."""
+"""Bands from a model's own out-of-sample errors, for each target and horizon.
+
+Errors are scaled by the region's noise and by how badly the model had lately been missing. What is left is alike
+enough across regions and years for its quantiles to carry over to the next forecast.
+"""
 
 from __future__ import annotations
 
@@ -12,19 +16,24 @@ from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.history import TOO_SPARSE, History, Rows
 from dwellcast.forecasting.window import changes
 
-LEVELS = np.arange(200) / 200
+LEVELS = np.append(np.arange(200) / 200, 0.999)
 _NOISE_YEARS = 3
 _LEAST_ORIGINS = 3
 _LEAST_SCALE = 1e-4
+_SURPRISE_HALF_LIFE_YEARS = 0.25
+_SURPRISE_PRIOR_YEARS = 0.1
+_SKEW_SHARE = 0.5
+"""How much of the past errors' lopsidedness is expected again."""
 
 
 @dataclass(frozen=True)
 class Spread:
-    """One target's errors in logs: at a horizon, they are within `quantiles * (shared + own * noise)`."""
+    """One target's errors in logs. At a horizon they lie within `quantiles * (shared + own * noise)`."""
 
     shared: Float[np.ndarray, " horizon"]
     own: Float[np.ndarray, " horizon"]
-    quantiles: Float[np.ndarray, "horizon level"]
+    quantiles: Float[np.ndarray, "horizon side level"]
+    """How far the central band at each level reaches below the forecast, and above it."""
     typical_noise: float
     exponent: float
     """Past the last horizon with enough errors to go by, widths grow as the horizon to this power."""
@@ -34,16 +43,19 @@ class Spread:
         at = self._row(ahead)
         return (self.shared[at] + self.own[at] * noise[:, None]) * (ahead / (at + 1)) ** self.exponent
 
-    def multiple(self, ahead: np.ndarray, level: float) -> np.ndarray:
-        """Half the width of the central band at `level`, in units of `scale`."""
-        return np.array([np.interp(level, LEVELS, row) for row in self.quantiles])[self._row(ahead)]
+    def edges(self, ahead: np.ndarray, level: float) -> Float[np.ndarray, "side region horizon"]:
+        """The ends of the central band at `level`, in units of `scale`."""
+        reach = np.apply_along_axis(lambda row: np.interp(level, LEVELS, row), -1, self.quantiles)
+        return np.moveaxis((reach * [-1, 1])[self._row(ahead)], -1, 0)
 
     def chance_below(self, ahead: np.ndarray, distance: np.ndarray) -> np.ndarray:
         """The probability of an error below `distance`, in units of `scale`."""
-        at, inside = self._row(ahead), np.zeros(distance.shape)
+        at, chance = self._row(ahead), np.zeros(distance.shape)
+        chances = np.append(1 - LEVELS[::-1], 1 + LEVELS) / 2
         for row in np.unique(at):
-            inside[at == row] = np.interp(np.abs(distance[at == row]), self.quantiles[row], LEVELS)
-        return 0.5 + np.sign(distance) * inside / 2
+            below, above = self.quantiles[row]
+            chance[at == row] = np.interp(distance[at == row], np.append(-below[::-1], above), chances)
+        return chance
 
     def _row(self, ahead: np.ndarray) -> np.ndarray:
         return np.minimum(ahead, len(self.shared)) - 1
@@ -54,9 +66,9 @@ Bands = tuple[Spread, ...]
 
 def calibrate(history: History, rows: Rows, forecasts: Float[np.ndarray, "row target horizon"]) -> Bands:
     """A spread for each target, from forecasts at past origins."""
-    errors = np.abs(history.outcomes(rows, forecasts.shape[-1]) - forecasts)
+    errors = history.outcomes(rows, forecasts.shape[-1]) - forecasts
     noise, typical = noise_levels(history, rows)
-    return tuple(_spread(errors[:, t], noise[:, t], typical[t], rows.origin) for t in range(errors.shape[1]))
+    return tuple(_spread(errors[:, t], noise[:, t], typical[t], rows.origin, history) for t in range(len(typical)))
 
 
 def noise_levels(history: History, rows: Rows) -> tuple[Float[np.ndarray, "row target"], Float[np.ndarray, " target"]]:
@@ -76,27 +88,56 @@ def noise_levels(history: History, rows: Rows) -> tuple[Float[np.ndarray, "row t
     return (recent(sizes) + prior * typical) / (count + prior), typical
 
 
-def _spread(errors: np.ndarray, noise: np.ndarray, typical: float, origin: np.ndarray) -> Spread:
-    fits: list[tuple[float, float, np.ndarray]] = []
-    for step, error in enumerate(errors.T, start=1):
-        known = np.isfinite(error)
-        origins = np.count_nonzero(np.bincount(origin[known]))
-        if origins < (_LEAST_ORIGINS if fits else 1):
-            break
-        shared, own = _scale_line(error[known], noise[known])
-        scaled = np.sort(error[known] / (shared + own * noise[known]))
-        rank = np.minimum(np.ceil((len(scaled) + 1) * LEVELS).astype(int), len(scaled))
-        # Regions share shocks and paths overlap, so the evidence is the number of separate stretches of time.
-        freedom = max(2 * origins / step, 3)
-        tails = (1 + LEVELS[1:]) / 2
-        widening = np.append(0, stdtrit(freedom, tails) / ndtri(tails))
-        fits.append((shared, own, np.maximum(scaled[rank - 1], LEVELS / 10) * widening))
-    if not fits:
+def _spread(errors: np.ndarray, noise: np.ndarray, typical: float, origin: np.ndarray, history: History) -> Spread:
+    known = np.isfinite(errors)
+    origins = np.array([np.count_nonzero(np.bincount(origin[column])) for column in known.T])
+    if not origins[0]:
         raise DwellcastError(TOO_SPARSE)
-    shareds, owns, quantiles = map(np.array, zip(*fits, strict=True))
-    size, half = shareds + owns * typical, len(fits) // 2
-    exponent = np.log(size[-1] / size[half - 1]) / np.log(len(fits) / half) if len(fits) >= 4 else 0.75
-    return Spread(shareds, owns, quantiles, float(typical), float(np.clip(exponent, 0.35, 1)))
+    reach = max(1, int(np.cumprod(origins >= _LEAST_ORIGINS).sum()))
+    steps, known, errors = np.arange(1, reach + 1), known[:, :reach], errors[:, :reach]
+    shared, own = np.array([_scale_line(np.abs(e[k]), noise[k]) for e, k in zip(errors.T, known.T, strict=True)]).T
+    scaled = errors / (shared + own * noise[:, None])
+    # A surprise says much about the coming year, and less about those after it.
+    surprise = _surprise(scaled, origin, history)[:, None] ** np.minimum(history.per_year / steps, 1)
+    scaled /= surprise[origin]
+    quantiles = np.stack([_quantiles(scaled[known[:, i], i], origins[i] / step) for i, step in enumerate(steps)])
+    size, half = shared + own * typical, reach // 2
+    exponent = np.log(size[-1] / size[half - 1]) / np.log(reach / half) if reach >= 4 else 0.75
+    return Spread(
+        shared * surprise[-1], own * surprise[-1], quantiles, float(typical), float(np.clip(exponent, 0.35, 1))
+    )
+
+
+def _surprise(scaled: np.ndarray, origin: np.ndarray, history: History) -> Float[np.ndarray, " period"]:
+    """At each period, the size of the scaled errors that had lately come in. It is 1 when they are as usual."""
+    row, step = np.nonzero(np.isfinite(scaled[:, : history.per_year]))
+    falls, weight = origin[row] + step + 1, 1 / (step + 1)
+    total, count = (np.bincount(falls, weight * part, history.length) for part in (np.abs(scaled[row, step]), 1))
+    age = np.arange(history.length)[:, None] - np.arange(history.length)
+    # Periods without errors do not age the others, so a series that stops early keeps its last surprise.
+    scored = np.cumsum(count > 0)
+    memory = (
+        (age >= 0)
+        * (count > 0)
+        * 0.5 ** (np.abs(scored[:, None] - scored) / (_SURPRISE_HALF_LIFE_YEARS * history.per_year))
+    )
+    prior = _SURPRISE_PRIOR_YEARS * history.per_year
+    return (memory @ (total / np.maximum(count, 1e-9)) + prior) / (memory.sum(1) + prior)
+
+
+def _quantiles(scaled: np.ndarray, stretches: float) -> Float[np.ndarray, "side level"]:
+    """Conformal half-widths, widened for how few separate `stretches` of time they rest on, then tilted."""
+    count, tails = len(scaled), (1 + LEVELS[1:]) / 2
+    rank = np.minimum(np.ceil((count + 1) * LEVELS[1:]).astype(int), count)
+    width = np.maximum(np.sort(np.abs(scaled))[rank - 1], LEVELS[1:] / 10)
+    # Regions share shocks and paths overlap, so many rows are little evidence: Student's t in place of the normal.
+    width *= stdtrit(max(2 * stretches, 3), tails) / ndtri(tails)
+    ordered = np.sort(scaled)
+    low, middle, high = (
+        ordered[np.rint((count - 1) * share).astype(int)] for share in (1 - tails, np.array(0.5), tails)
+    )
+    skew = _SKEW_SHARE * (high + low - 2 * middle) / (high - low + 1e-12)
+    return np.pad(np.maximum.accumulate(width * (1 + np.outer([-1, 1], skew)), axis=1), ((0, 0), (1, 0)))
 
 
 def _scale_line(error: np.ndarray, noise: np.ndarray) -> tuple[float, float]:

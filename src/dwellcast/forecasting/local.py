@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from dwellcast.data.calendar import Frequency
+from dwellcast.forecasting.drivers import SPANS, recent_changes
 from dwellcast.forecasting.season import estimate_season
 from dwellcast.forecasting.window import Values, Window, changes, namespace
 
 # In months.
 _CHANGES = (1, 2, 3, 6, 12)
 _MEANS = (3, 6, 12, 36)
-_NEARBY_CHANGES = (1, 3, 6, 12, 24)
+_NEARBY = (1, 3, 6, 12, 24)
 _NOISE_HALF_LIFE = 24
 
 _BOUND = 8.0
@@ -32,6 +34,8 @@ class Local(NamedTuple):
     """Recent changes, gaps to recent means, and the neighbours' changes."""
     noise: Values
     known: Values
+    covariates: Values
+    """[row, change]: how the region's covariates have moved against the market's."""
 
     def held(self, horizon: int) -> Values:
         """The path on which only the season moves."""
@@ -39,7 +43,7 @@ class Local(NamedTuple):
 
 
 def measure(window: Window, frequency: Frequency) -> Local:
-    xp, length = namespace(window.nearby), window.nearby.shape[-1]
+    xp, length = namespace(window.local.values), window.nearby.shape[-1]
     season = estimate_season(window.local, frequency.per_year)
     adjusted = season.remove(window.local)
     steps = changes(adjusted)
@@ -48,54 +52,89 @@ def measure(window: Window, frequency: Frequency) -> Local:
     # The root keeps the noise differentiable where a change is exactly zero.
     noise = (xp.sqrt(steps**2 + 1e-8) * moved) @ memory / (moved @ memory + 1e-9)
     moves = xp.concatenate([steps @ own, window.nearby @ nearby], axis=-1)
-    return Local(adjusted[..., -1], season.profile, moves, noise, window.known)
+    covariates = recent_changes(window.drivers.past.local, frequency) if window.drivers else noise[:, :0]
+    return Local(adjusted[..., -1], season.profile, moves, noise, window.known, covariates)
 
 
 class Inputs(NamedTuple):
-    linear: Values
-    """[row, target, input]: what each target's linear path takes."""
-    splines: Values
-    """[row, input]: what the network takes."""
+    """In deviations. `input_names` names those of the network."""
+
+    own: Values
+    """[row, target, input]: the moves, then how noisy the region is."""
+    covariates: Values
+    season: Values
     unit: Values
     """[row, target, 1]: the size in logs of one unit of output."""
 
+    @property
+    def linear(self) -> Values:
+        """[row, target, input]: what each target's linear path takes."""
+        xp, own = namespace(self.own), self.own
+        other = [own[:, ::-1]] if own.shape[1] > 1 else []
+        covariates = xp.repeat(self.covariates[:, None], own.shape[1], axis=1)
+        # Noisy regions want more smoothing than calm ones, hence the products.
+        parts = [own, *other, own * xp.tanh(own[..., -1:]), covariates, self.season, xp.ones_like(self.unit)]
+        return xp.concatenate(parts, axis=-1)
+
+    @property
+    def splines(self) -> Values:
+        """[row, input]: what the network takes."""
+        return namespace(self.own).concatenate([self.own.reshape(len(self.own), -1), self.covariates], axis=1)
+
+    def with_splines(self, values: Values) -> Inputs:
+        """The inverse of `splines`."""
+        width = self.own.shape[1] * self.own.shape[2]
+        return self._replace(own=values[:, :width].reshape(self.own.shape), covariates=values[:, width:])
+
 
 class Scaler(NamedTuple):
-    """The typical noise [target] and size of each move [target, move] in the training rows."""
+    """From the training rows: the typical noise [target], and the size of each move and covariate's change."""
 
     noise: Values
     moves: Values
+    covariates: Values
 
     @classmethod
     def fit(cls, local: Local) -> Scaler:
         rows = np.maximum(local.known.sum(0), 1)
         noise = np.exp((np.log(local.noise + 1e-3) * local.known).sum(0) / rows)
-        moves = local.moves / cls(noise, None)._unit(local)
-        return cls(noise, np.sqrt((moves**2 * local.known[..., None]).sum(0) / rows[:, None]) + 0.05)
-
-    def _unit(self, local: Local) -> Values:
-        """Halfway, in logs, between the region's noise and the typical one."""
-        return namespace(local.noise).sqrt((local.noise + 0.1 * self.noise) * self.noise)[..., None]
+        squares = (local.moves / _unit(local, noise)) ** 2 * local.known[..., None]
+        moves = np.sqrt(squares.sum(0) / rows[:, None]) + 0.05
+        return cls(noise, moves, np.sqrt((local.covariates**2).mean(0)) + 1e-4)
 
     def __call__(self, local: Local) -> Inputs:
-        xp, unit, known = namespace(local.noise), self._unit(local), local.known[..., None]
-        noisiness = 2 * xp.log(unit / self.noise[:, None])
-        own = xp.concatenate([local.moves / unit / self.moves, noisiness], axis=-1)
-        own = _BOUND * xp.tanh(own / _BOUND) * known
-        other = [own[:, ::-1]] if own.shape[1] > 1 else []
-        # Noisy regions want more smoothing than calm ones, hence the products.
-        linear = [own, *other, own * xp.tanh(noisiness), local.season[..., :-1] / unit, xp.ones_like(unit)]
-        return Inputs(xp.concatenate(linear, axis=-1), own.reshape(len(own), -1), unit)
+        xp, unit = namespace(local.noise), _unit(local, self.noise)
+        own = xp.concatenate([local.moves / unit / self.moves, 2 * xp.log(unit / self.noise[:, None])], axis=-1)
+        own, covariates = (_BOUND * xp.tanh(part / _BOUND) for part in (own, local.covariates / self.covariates))
+        return Inputs(own * local.known[..., None], covariates, local.season[..., :-1] / unit, unit)
+
+
+def input_names(targets: int, covariates: Sequence[str], frequency: Frequency) -> list[tuple[str, str]]:
+    """For each input of the network, the cause that it counts toward in a price forecast, and its description."""
+    names = []
+    for cause, noun in (("momentum", "price"), ("volume", "sales"))[:targets]:
+        period = frequency.noun
+        names += [(cause, f"{noun}, {span}-{period} change") for span in _spans(_CHANGES, frequency)]
+        names += [(cause, f"{noun} over {span}-{period} mean") for span in _spans(_MEANS, frequency, least=2)]
+        names += [("neighbours", f"nearby {noun}, {span}-{period} change") for span in _spans(_NEARBY, frequency)]
+        names += [(cause, f"{noun} noise")]
+    return names + [("covariates", f"{name}, {span}-month change") for name in covariates for span in SPANS]
+
+
+def _unit(local: Local, typical: Values) -> Values:
+    """Halfway, in logs, between the region's noise and the typical one."""
+    return namespace(local.noise).sqrt((local.noise + 0.1 * typical) * typical)[..., None]
+
+
+def _spans(months: tuple[int, ...], frequency: Frequency, *, least: int = 1) -> np.ndarray:
+    return np.unique([periods for periods in map(frequency.periods_in, months) if periods >= least])
 
 
 @cache
 def _filters(length: int, frequency: Frequency) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Weights on the window's changes: for the region's moves, for its neighbours', and for its noise."""
     age = np.arange(length)[::-1, None]
-
-    def spans(months: tuple[int, ...]) -> np.ndarray:
-        return np.unique([frequency.periods_in(span) for span in months])
-
-    means = spans(_MEANS)[spans(_MEANS) > 1]
-    own = np.hstack([age < spans(_CHANGES), np.maximum(1 - (age + 1) / means, 0)])
-    return own, (age < spans(_NEARBY_CHANGES)).astype(float), 0.5 ** (age[:, 0] * frequency.value / _NOISE_HALF_LIFE)
+    gaps = np.maximum(1 - (age + 1) / _spans(_MEANS, frequency, least=2), 0)
+    nearby = (age < _spans(_NEARBY, frequency)).astype(float)
+    memory = 0.5 ** (age[:, 0] * frequency.value / _NOISE_HALF_LIFE)
+    return np.hstack([age < _spans(_CHANGES, frequency), gaps]), nearby, memory

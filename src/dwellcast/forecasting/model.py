@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Protocol, final
 
@@ -28,6 +28,9 @@ class Predictor(Protocol):
 
     @property
     def length(self) -> int: ...
+
+    def matched(self, panel: Panel) -> Predictor:
+        """The predictor for this panel's windows, with regions and covariates found by name."""
 
     def __call__(self, window: Window) -> Values: ...
 
@@ -55,6 +58,10 @@ class Model(ABC):
     @abstractmethod
     def learn(self, history: History, horizon: int) -> Learned:
         """`horizon` is at least a year, so that asking for less does not change the answer."""
+
+    def with_spread(self) -> Model:
+        """The model, set to train the several variants whose disagreement shows how settled an elasticity is."""
+        return self
 
     @final
     def fit(self, panel: Panel, *, horizon: int | None = None) -> FittedModel:
@@ -95,11 +102,22 @@ class FittedModel:
             )
         return History(panel if "volume" in self.targets else replace(panel, volume=None))
 
-    def forecast(self, panel: Panel) -> Forecast:
-        """Every region's path from the panel's last period."""
-        history = self.history(panel)
-        logs = history.apply(self.predictor, history.now(), self.predictor.length)[..., : self.horizon]
-        return assemble(panel, history, logs, self.bands, model=self.model.name, facts=self.facts)
+    def forecast(self, panel: Panel, *, levels: Sequence[float] = ()) -> Forecast:
+        """Every region's path from the panel's last period. `levels`, in percent, adds bands to those at 80 and 95."""
+        history, predictor = self.history(panel), self.predictor.matched(panel)
+        logs = history.apply(predictor, history.now(), predictor.length)[..., : self.horizon]
+        return self.around(panel, history, logs, levels)
+
+    def around(self, panel: Panel, history: History, logs: np.ndarray, levels: Sequence[float]) -> Forecast:
+        """This model's bands round given forecast logs."""
+        check_levels(levels)
+        return assemble(panel, history, logs, self.bands, model=self.model.name, facts=self.facts, levels=levels)
+
+
+def check_levels(levels: Sequence[float]) -> None:
+    for level in levels:
+        if not 1 <= level <= 99.9:
+            raise DwellcastError(f"the level is {level:g}; it is a percentage, from 1 to 99.9.")
 
 
 def checked_horizon(horizon: int | None, frequency: Frequency) -> int:

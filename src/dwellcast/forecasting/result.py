@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from dwellcast.data.panel import Panel
 from dwellcast.forecasting.bands import Bands, Spread, noise_levels
 from dwellcast.forecasting.history import History
 from dwellcast.forecasting.window import from_logs
+from dwellcast.result import Result
 
 PERCENTS = (80, 95)
 SUFFIXES = ("", *(f"_{side}{percent}" for percent in PERCENTS for side in ("lo", "hi")))
@@ -21,7 +22,7 @@ _WIDEST = 10.0
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Forecast:
+class Forecast(Result):
     """`columns` holds a [region, horizon] grid for each numeric column of the table; NaN where nothing is known."""
 
     panel: Panel
@@ -30,18 +31,31 @@ class Forecast:
     notes: tuple[str | None, ...]
     """For each region, why its forecast deserves less trust, if it does."""
     facts: Mapping[str, float]
+    totals: Forecast | None = None
+    """The whole market's forecast, then each group's, if they were asked for."""
 
     @property
     def horizon(self) -> int:
         return self.columns["price"].shape[1]
 
     def to_polars(self) -> pl.DataFrame:
-        """A row for each region and future period."""
+        """A row for each region and future period. With totals, theirs follow, and `level` tells them apart."""
+        if self.totals is not None:
+            own, totals = replace(self, totals=None).to_polars(), self.totals.to_polars()
+            level = pl.when(pl.int_range(pl.len()) < self.horizon).then(pl.lit("market")).otherwise(pl.lit("group"))
+            tables = own.select(pl.lit("region").alias("level"), pl.all()), totals.with_columns(level=level)
+            return pl.concat(tables, how="diagonal")
         rows, steps = np.indices(self.columns["price"].shape).reshape(2, -1)
         keys = {"period": self.panel.dates(self.panel.length + steps), "horizon": steps + 1}
         numbers = {name: grid.ravel() for name, grid in self.columns.items()}
         note = {"note": pl.Series(self.notes, dtype=pl.String).gather(rows)}
         return pl.DataFrame(self.panel.region_columns(rows) | keys | numbers | note, nan_to_null=True)
+
+    def select(self, rows: Sequence[int] | np.ndarray) -> Forecast:
+        """The forecasts of the regions at these rows."""
+        columns = {name: grid[rows] for name, grid in self.columns.items()}
+        panel, notes = self.panel.select(np.asarray(rows)), tuple(self.notes[row] for row in rows)
+        return replace(self, panel=panel, columns=columns, notes=notes, totals=None)
 
     @property
     def last_year(self) -> str:
@@ -64,7 +78,9 @@ class Forecast:
     def lines(self) -> list[str]:
         """The outlook, in plain sentences."""
         rows, growth, names, lines = self.by_growth(), self.yearly_growth, self.panel.shown_names, []
-        if len(rows):
+        if self.totals is not None:
+            lines += self.totals.select([0]).lines()[:1]
+        elif len(rows):
             middle, where = np.median(growth[rows]), names[rows[0]] if len(rows) == 1 else "the median region"
             change = f"{abs(middle):.1%} {'higher' if middle >= 0 else 'lower'}"
             lines.append(f"Over {self.last_year}, prices in {where} are forecast to be {change} than a year earlier.")
@@ -88,6 +104,7 @@ def assemble(
     *,
     model: str,
     facts: Mapping[str, float],
+    levels: Sequence[float] = (),
 ) -> Forecast:
     """Put bands, growth and notes round a model's forecast logs."""
     logs = np.where(history.count[..., None] > 0, logs, np.nan)
@@ -99,15 +116,15 @@ def assemble(
     noise = np.where(doubt > 1, np.maximum(noise, [spread.typical_noise for spread in bands]), noise)
     scale = np.stack([s.scale(noise[:, t], ahead[:, t]) for t, s in enumerate(bands)], axis=1) * doubt[..., None]
 
-    paths = [logs]
-    for percent in PERCENTS:
-        multiple = np.stack([s.multiple(ahead[:, t], percent / 100) for t, s in enumerate(bands)], axis=1)
-        paths += [logs + side * np.minimum(scale * multiple, _WIDEST) for side in (-1, 1)]
-    values = from_logs(np.stack(paths))
+    paths = {"": logs}
+    for percent in sorted({*PERCENTS, *levels}):
+        edges = np.stack([s.edges(ahead[:, t], percent / 100) for t, s in enumerate(bands)], axis=2)
+        low, high = logs + np.clip(scale * edges, -_WIDEST, _WIDEST)
+        paths |= {f"_lo{percent:g}": low, f"_hi{percent:g}": high}
     columns = {
-        target + suffix: values[path, :, t] if t < len(bands) else np.full_like(logs[:, 0], np.nan)
+        target + suffix: from_logs(path)[:, t] if t < len(bands) else np.full_like(logs[:, 0], np.nan)
         for t, target in enumerate(("price", "volume"))
-        for path, suffix in enumerate(SUFFIXES)
+        for suffix, path in paths.items()
     }
     columns |= _growth(history, logs[:, 0], bands[0], scale[:, 0], ahead[:, 0])
     return Forecast(panel=panel, model=model, columns=columns, notes=_notes(panel, history), facts=facts)
@@ -118,7 +135,7 @@ def _growth(
 ) -> dict[str, np.ndarray]:
     """Price growth on a year earlier, and the chance that it is negative."""
     year, horizon = history.per_year, logs.shape[1]
-    past = history.apply(lambda window: window.logs[:, 0], history.now(), year)
+    past = history.filled[:, 0, np.maximum(np.arange(-year, 0) + history.length, 0)]
     change = logs - np.hstack([past, logs])[:, :horizon]
     # Beyond a year both ends are forecasts, and the error that they share cancels.
     shared = np.hstack([np.zeros_like(past), scale])[:, :horizon]

@@ -54,6 +54,14 @@ class Series(NamedTuple):
         return namespace(values).take_along_axis(values, self.source, axis=-1)
 
 
+class Drivers(NamedTuple):
+    """The covariates: their own window, and the scenario [row, covariate, period after], NaN where silent."""
+
+    past: Any
+    market: Values
+    local: Values
+
+
 class Window(NamedTuple):
     """The periods up to and including each row's origin. A region's logs are `market + local`."""
 
@@ -72,6 +80,9 @@ class Window(NamedTuple):
     """[row, covariate, period]: straight lines between the values known at the origin; NaN before the first."""
     region: Values
     """[row]: the region's row in the panel."""
+    period: Values
+    """[row]: the origin, as `Frequency.number` counts it."""
+    drivers: Drivers | None = None
 
     @property
     def logs(self) -> Values:

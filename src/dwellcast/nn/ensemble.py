@@ -28,6 +28,10 @@ class Ensemble(eqx.Module):
         """The share of the validation loss that training removed."""
         return float(1 - self.best_loss.mean() / self.first_loss.mean())
 
+    def member(self, seed: int) -> PyTree:
+        """The network at this place among the seeds."""
+        return jax.tree.map(lambda leaf: leaf[seed] if eqx.is_array(leaf) else leaf, self.members)
+
     def each(self, inputs: PyTree) -> Float[Array | np.ndarray, "seed batch ..."]:
         """Every seed's outputs. JAX inputs are traced; NumPy inputs run in compiled chunks of one size."""
         first = jax.tree.leaves(inputs)[0]

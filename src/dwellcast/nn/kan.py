@@ -47,8 +47,14 @@ class KANLayer(eqx.Module):
         self.weights = rng.normal(0, spread[:, None], (outputs, grid + 4, inputs)).astype(np.float32)
 
     def __call__(self, x: Float[Array, "input batch"]) -> Float[Array, "output batch"]:
-        outputs, functions, _ = self.weights.shape
-        return self.weights.reshape(outputs, -1) @ jnp.concatenate([jax.nn.silu(x), *spline_basis(x, functions - 4)])
+        return self.weights.reshape(len(self.weights), -1) @ jnp.concatenate(self._functions(x))
+
+    def edges(self, x: Float[Array, " point"]) -> Float[Array, "output input point"]:
+        """The learned curve on every edge."""
+        return jnp.einsum("ofi,fp->oip", self.weights, jnp.stack(self._functions(x)))
+
+    def _functions(self, x: Array) -> list[Array]:
+        return [jax.nn.silu(x), *spline_basis(x, self.weights.shape[1] - 4)]
 
 
 class KAN(eqx.Module):

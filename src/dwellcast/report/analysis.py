@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -11,7 +11,7 @@ from dwellcast.explanation.result import Explanation
 from dwellcast.forecasting.result import Forecast
 
 PAGE = "report.html"
-TABLES = ("panel.csv", "forecast.csv", "elasticities.csv", "backtest.csv")
+TABLES = ("panel.csv", "forecast.csv", "market.csv", "elasticities.csv", "backtest.csv")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,7 +26,8 @@ class Analysis:
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """By file name. A missing part gives a one-line table, so that an earlier run's cannot pass for it."""
-        parts = (self.forecast.panel, self.forecast, self.explanation, self.backtest)
+        regions = replace(self.forecast, totals=None)
+        parts = (self.forecast.panel, regions, self.forecast.totals, self.explanation, self.backtest)
         absent = pl.DataFrame({"note": [f"Not made in this run; {PAGE} says why."]})
         return {name: absent if part is None else part.to_polars() for name, part in zip(TABLES, parts, strict=True)}
 

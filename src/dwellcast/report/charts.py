@@ -7,18 +7,17 @@ import polars as pl
 
 from dwellcast.report.style import COLOURS, figure
 
-DIRECTIONS = {
-    "P<-P": "Price, from past prices",
-    "P<-V": "Price, from past sales",
-    "V<-P": "Sales, from past prices",
-    "V<-V": "Sales, from past sales",
-}
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 
 
-def response_chart(summary: pl.DataFrame, noun: str) -> go.Figure:
+def direction_title(direction: str) -> str:
+    """`P<-V` in words."""
+    effect, cause = direction.split("<-", 1)
+    return f"{'Price' if effect == 'P' else 'Sales'}, from past { {'P': 'prices', 'V': 'sales'}.get(cause, cause) }"
+
+
+def response_chart(rows: pl.DataFrame, noun: str) -> go.Figure:
     """One direction's headline response by horizon: the median and the quartiles."""
-    rows = summary.filter(pl.col("lag").is_null())
     edge = {"x": rows["horizon"].to_list(), "mode": "lines", "line": {"width": 0, "color": COLOURS[0]}}
     shade = {"fill": "tonexty", "fillcolor": "rgba(0,114,178,0.18)"}
     return figure(
@@ -35,9 +34,8 @@ def response_chart(summary: pl.DataFrame, noun: str) -> go.Figure:
     )
 
 
-def lag_chart(summary: pl.DataFrame, horizons: list[int], noun: str) -> go.Figure:
+def lag_chart(rows: pl.DataFrame, noun: str) -> go.Figure:
     """One direction's median elasticity by lag, a line for each horizon."""
-    rows = summary.filter(pl.col("lag").is_not_null(), pl.col("horizon").is_in(horizons))
     named = rows.with_columns(line=pl.format("{} ahead", "horizon"))
     return lines_chart(named, "lag", "median", x_title=f"lag in {noun}s", y_title="% for 1%", height=270)
 

@@ -118,12 +118,11 @@ def _extremes(forecast: Forecast) -> dict[str, pl.DataFrame]:
 def _elasticities(explanation: Explanation | None, noun: str) -> dict[str, Any]:
     if explanation is None:
         return {"responses": {}}
-    parts = {charts.DIRECTIONS[part["direction"][0]]: part for part in explanation.summary().partition_by("direction")}
-    return {
-        "caution": CAUTION,
-        "responses": {heading: charts.response_chart(part, noun) for heading, part in parts.items()},
-        "lags": {heading: charts.lag_chart(part, explanation.key_horizons, noun) for heading, part in parts.items()},
-    }
+    responses, lags = (
+        {charts.direction_title(part["direction"][0]): chart(part, noun) for part in table.partition_by("direction")}
+        for chart, table in ((charts.response_chart, explanation.summary()), (charts.lag_chart, explanation.by_lag()))
+    )
+    return {"caution": CAUTION, "responses": responses, "lags": lags}
 
 
 def _trust(backtest: Backtest | None, noun: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import final
 
 import numpy as np
 
+from dwellcast.data.panel import Panel
 from dwellcast.forecasting.history import History
 from dwellcast.forecasting.model import Learned, Model
 from dwellcast.forecasting.window import Window
@@ -39,6 +40,9 @@ class RulePredictor:
     @property
     def length(self) -> int:
         return self.rule.years * self.per_year
+
+    def matched(self, panel: Panel) -> RulePredictor:
+        return self
 
     def __call__(self, window: Window) -> np.ndarray:
         return self.rule.path(window, self.per_year, np.arange(1, self.horizon + 1))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import equinox as eqx
 import numpy as np
 
 from dwellcast import progress
+from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.history import TOO_SPARSE, History
 from dwellcast.forecasting.model import Learned, Model
@@ -16,7 +17,7 @@ from dwellcast.forecasting.split import split_rows
 from dwellcast.forecasting.window import OFFSETS, Values, Window, from_logs, held_to, namespace
 from dwellcast.nn.ensemble import Ensemble
 from dwellcast.nn.kan import KAN
-from dwellcast.nn.training import Examples, Training, absolute_error
+from dwellcast.nn.training import Examples, Loss, Training, absolute_error
 
 _STALE_YEARS = 3
 """The window reaches this far behind the lags, so that elasticities can find the observation that fills a gap."""
@@ -38,6 +39,11 @@ class ExKanPaper(Model):
     rows: int = 40_000
     """About the most examples to train on."""
     training: Training = Training(batch=256)
+    replicas: int = 0
+    """Further seeds, which stay out of the forecast and show how settled an elasticity is."""
+
+    def with_spread(self) -> ExKanPaper:
+        return replace(self, replicas=max(self.replicas, 3))
 
     def learn(self, history: History, horizon: int) -> Learned:
         rows, _ = history.examples(self.rows, lookback=min(self.lags, history.length // 3))
@@ -46,33 +52,33 @@ class ExKanPaper(Model):
         reach = int(np.clip((history.length - rows.origin.min()) // 3, 1, horizon))
         period = min(split_rows(rows, outcomes[..., reach - 1 : reach]).period, history.length - 1 - reach)
         split = split_rows(rows, outcomes, period)
-        training_rows = rows.select(split.train)
         if not split.usable:
             raise DwellcastError(TOO_SPARSE)
-        scaler = LevelScaler.fit(from_logs(history.logs[training_rows.region, :, training_rows.origin, None]))
+        scaler = LevelScaler.fit(from_logs(history.logs[rows.region, :, rows.origin, None][split.train]))
         inputs = history.apply(lambda window: scaler.inputs(window, self.lags), rows, self.lags).astype(np.float32)
 
-        networks = []
-        widths = (inputs.shape[1], self.hidden, outcomes.shape[1])
+        seeds, networks = self.training.seeds, []
+        model = replace(
+            self, training=replace(self.training, seeds=(*seeds, *(max(seeds) + 1 + np.arange(self.replicas)).tolist()))
+        )
         for step in progress.track(range(reach), "One network for each horizon"):
             levels = from_logs(split.outcomes[..., step : step + 1])
-            examples = Examples(inputs, _targets(scaler, levels))
-            useful = np.isfinite(levels).any((1, 2))
+            examples, useful = Examples(inputs, scaler.targets(levels)), np.isfinite(levels).any((1, 2))
             train, validation = examples.select(split.train & useful), examples.select(split.validation & useful)
             if not (train.size and validation.size):
                 break
-            networks.append(
-                self.training.fit(
-                    lambda seed: KAN(widths, seed=seed, grid=self.grid), absolute_error, train, validation
-                )
-            )
+            networks.append(model.regress(train, validation))
         if not networks:
             raise DwellcastError(TOO_SPARSE)
-        predictor = PaperPredictor(
-            self.lags, self.lags + _STALE_YEARS * history.per_year, horizon, scaler, tuple(networks)
-        )
+        length = self.lags + _STALE_YEARS * history.per_year
+        predictor = PaperPredictor(self.lags, length, horizon, len(seeds), scaler, tuple(networks))
         held_out = rows.select(split.validation)
-        return Learned(predictor, held_out, history.apply(predictor, held_out, predictor.length))
+        return Learned(predictor, held_out, history.apply(predictor, held_out, length))
+
+    def regress(self, train: Examples, validation: Examples, loss: Loss = absolute_error) -> Ensemble:
+        """One horizon's network, on a `LevelScaler`'s inputs and targets."""
+        widths = (train.inputs.shape[1], self.hidden, train.targets[0].shape[1])
+        return self.training.fit(lambda seed: KAN(widths, seed=seed, grid=self.grid), loss, train, validation)
 
 
 class LevelScaler(NamedTuple):
@@ -92,24 +98,37 @@ class LevelScaler(NamedTuple):
         scaled = (from_logs(window.logs[..., -lags:]) - self.mean) / self.deviation * window.known[..., None]
         return scaled.reshape(len(scaled), -1)
 
+    def targets(self, levels: np.ndarray, *, proportional: float = 0.5) -> tuple[np.ndarray, np.ndarray]:
+        """Standardised levels [row, target], and weights that make this share of the error a proportional one."""
+        offsets = OFFSETS[: levels.shape[1], None]
+        weight = 1 - proportional + proportional * (self.mean + offsets) / (levels + offsets)
+        values = (levels - self.mean) / self.deviation
+        return np.nan_to_num(values[..., 0]).astype(np.float32), np.nan_to_num(weight[..., 0]).astype(np.float32)
+
+    def levels(self, outputs: Values) -> Values:
+        """From standardised outputs [..., target, horizon]."""
+        return outputs * self.deviation + self.mean
+
 
 class PaperPredictor(eqx.Module):
     lags: int = eqx.field(static=True)
     length: int = eqx.field(static=True)
     horizon: int = eqx.field(static=True)
+    seeds: int = eqx.field(static=True)
+    """How many of the networks' seeds make the forecast. The rest are replicas."""
     scaler: LevelScaler
     networks: tuple[Ensemble, ...]
 
+    def matched(self, panel: Panel) -> PaperPredictor:
+        return self
+
     def __call__(self, window: Window) -> Values:
+        return self.each(window)[0]
+
+    def each(self, window: Window) -> Values:
+        """The forecast logs, then each replica's."""
         xp, inputs = namespace(window.latest), self.scaler.inputs(window, self.lags)
-        outputs = xp.stack([network(inputs) for network in self.networks], axis=-1)
-        levels = outputs * self.scaler.deviation + self.scaler.mean + OFFSETS[: outputs.shape[1], None]
+        outputs = xp.stack([network.each(inputs) for network in self.networks], axis=-1)
+        outputs = xp.concatenate([outputs[: self.seeds].mean(0, keepdims=True), outputs[self.seeds :]])
+        levels = self.scaler.levels(outputs) + OFFSETS[: outputs.shape[2], None]
         return held_to(self.horizon, xp.log(xp.maximum(levels, _FLOOR * xp.exp(window.latest)[..., None])))
-
-
-def _targets(scaler: LevelScaler, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Standardised levels, and weights that make the loss half an absolute and half a proportional error."""
-    offsets = OFFSETS[: levels.shape[1], None]
-    pair = (levels - scaler.mean) / scaler.deviation, (1 + (scaler.mean + offsets) / (levels + offsets)) / 2
-    values, weight = (np.nan_to_num(array[..., 0]).astype(np.float32) for array in pair)
-    return values, weight
