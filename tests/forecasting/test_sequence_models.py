@@ -3,11 +3,12 @@
 from dataclasses import replace
 from datetime import date
 
+import equinox as eqx
+import jax
 import numpy as np
 import pytest
 
 from dwellcast import DwellcastError, Gru, Lstm, Panel, Training, Transformer
-from dwellcast.explanation.jacobian import elasticities
 from dwellcast.forecasting.history import History
 
 SHORT = {"hidden": 8, "months": 4, "training": Training(epochs=15, batch=128, rate=1e-2)}
@@ -71,9 +72,12 @@ def test_a_missing_covariate_stands_at_its_mean(fitted):
     np.testing.assert_allclose(changes(fitted, missing), changes(fitted, usual), atol=3e-3)
 
 
-def test_elasticities_match_a_finite_difference(fitted):
+def test_the_predictor_differentiates_to_its_finite_difference(fitted):
     history, predictor = History(PANEL), fitted.predictor.matched(PANEL)
-    exact = elasticities(predictor, history, history.now().select(slice(1)), 2)[0, 0, 0, :, 1]
+    window = history.window(history.now().select(slice(1)), predictor.length)
+    direction = np.eye(predictor.length, dtype=np.float32)[None, None, -2]
+    slopes = eqx.filter_jit(lambda p, w: jax.jvp(lambda step: p(w.nudged(step)), (0 * direction,), (direction,))[1])
+    exact = slopes(predictor, window)[0, 0]
     paths = []
     for step in (1e-3, -1e-3):
         price = PANEL.price.copy()
