@@ -262,3 +262,30 @@ def test_numbers_as_accountants_and_dashboards_write_them():
         "n/a": None,
     }
     assert NumberReader()(pl.DataFrame({"price": list(texts)}))["price"].to_list() == list(texts.values())
+
+
+def test_a_column_for_each_region_and_measure(write, inspect):
+    wide = LONG.to_pandas().pivot(index="period", columns="region", values=["price", "volume"])
+    assert_is_the_panel(inspect(wide).data)
+    assert_is_the_panel(inspect(write(wide.to_csv())).data)
+
+
+def test_time_running_down_in_a_year_and_a_month_column(write, inspect):
+    wide = LONG.pivot("region", index="period", values="price")
+    year = pl.col("period").dt.year()
+    parts = wide.select(Year=pl.when(year.is_first_distinct()).then(year), Month=pl.col("period").dt.strftime("%b"))
+    assert_is_the_panel(inspect(write(parts.hstack(wide.drop("period")).write_csv())).data, volume=False)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "currency"),
+    [
+        ("Price (£)", "55", "GBP"),
+        ("price_usd", "55", "USD"),
+        ("Price (€000s)", "55", "1,000 EUR"),
+        ("price", ("£5", "£5"), "GBP"),
+        ("price", ("£5", "€5"), None),
+    ],
+)
+def test_currency(inspect, heading, cells, currency):
+    assert inspect(pl.DataFrame({"date": MONTHS[:2], heading: list(cells)})).data.currency == currency

@@ -103,3 +103,9 @@ def test_nominal_prices_are_left_out_in_whole_currency_only(inspect):
 def test_sales_are_checked_at_the_door():
     with pytest.raises(DwellcastError, match="price above zero"):
         Sales(table=pl.DataFrame({"date": date(2020, 1, 5), "region": "a", "price": 0.0}))
+
+
+def test_a_status_of_cancelled_is_heeded_in_anyone_s_table(inspect):
+    table = pl.DataFrame({"date": date(2020, 1, 5), "area": 50, "price": [1, 2], "Status": ["Sold", "Cancelled"]})
+    reading = inspect(table)
+    assert (reading.data.table["price"].to_list(), reading.entries[0].dropped) == ([1], {"cancelled": 1})

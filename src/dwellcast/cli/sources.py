@@ -42,7 +42,7 @@ def reads_sources(command: Callable[..., None], *, warn: bool = True) -> Callabl
     _, *own = inspect.signature(command, eval_str=True, locals={"Reading": object}).parameters.values()
     parameters += [parameter.replace(kind=keyword) for parameter in own]
     for name, (kind, metavar, text) in _OPTIONS.items():
-        annotation = Annotated[kind | None, typer.Option(metavar=metavar, help=text)]
+        annotation = Annotated[kind | None, typer.Option(metavar=metavar, help=text)]  # type: ignore[valid-type]
         parameters.append(inspect.Parameter(name, keyword, default=None, annotation=annotation))
     run.__name__, run.__doc__ = command.__name__, command.__doc__
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

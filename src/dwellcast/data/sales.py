@@ -109,7 +109,7 @@ class Sales:
 
     def __repr__(self) -> str:
         days = self.table["date"]
-        return f"Sales({len(days):,} in {self.table['region'].n_unique():,} regions, {days.min()!s} to {days.max()!s})"
+        return f"Sales({len(days):,} sales, {days.min()!s} to {days.max()!s})"
 
 
 def check_cells(regions: int, periods: int) -> None:

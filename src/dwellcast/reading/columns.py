@@ -21,7 +21,7 @@ Chosen = dict[str, list[str]]
 
 _SYNONYMS = {"period": "date", "latitude": "lat", "longitude": "lon", "sales": "volume"}
 _DATE_PARTS = [
-    *(("year", within, "day") for within in ("month", "period", "quarter", "qtr")),
+    *((year, within, "day") for year in ("year", "yr") for within in ("month", "period", "quarter", "qtr")),
     *(("saleyear", "salemonth", "saleday"), ("yrsold", "mosold", ""), ("년", "월", "일")),
 ]
 # Places of one name are told apart by what they lie in: Portland, OR and Portland, ME.
@@ -128,7 +128,7 @@ def is_numeric(table: Table, key: str) -> bool:
 
 def _candidates(table: Table, role: str, left: list[str]) -> list[str]:
     known = [key for key in vocabulary.ALIASES[role] if key in left]
-    numeric = [key for key in known if is_numeric(table, key)]
+    numeric = [key for key in known if (role in ("volume", "area") or key == "area") and is_numeric(table, key)]
     if role == "date":
         dated = [key for key in left if _is_dated(table, key)] if len(known) != 1 else []
         spelled = [key for key in dated if not table.values(key).str.contains(r"^\d+\.?\d*$").any()]

@@ -127,16 +127,17 @@ def _frame(source: object) -> pl.LazyFrame:
     labelled = any(frame.index.names) or not pandas.api.types.is_integer_dtype(frame.index)
     frame = frame.reset_index(allow_duplicates=True) if labelled else frame
     series = {}
-    for name, column in frame.items():
-        if str(name) in series:
+    for label, column in frame.items():
+        name = " ".join(map(str, label)).strip() if isinstance(label, tuple) else str(label)
+        if name in series:
             raise DwellcastError(f"table: two columns are named {name}. Rename one of them.")
         if isinstance(column.dtype, pandas.DatetimeTZDtype):
             column = column.dt.tz_localize(None)
         if column.dtype.kind in "iufM" and not pandas.api.types.is_extension_array_dtype(column):
             values = column.to_numpy()
-            series[str(name)] = pl.Series(values.astype("datetime64[us]") if column.dtype.kind == "M" else values)
+            series[name] = pl.Series(values.astype("datetime64[us]") if column.dtype.kind == "M" else values)
         else:  # As text, which needs no pyarrow and lets a column hold anything.
-            series[str(name)] = pl.Series(
+            series[name] = pl.Series(
                 column.astype(str).astype(object).where(column.notna(), None).tolist(), dtype=pl.String
             )
     return pl.LazyFrame(series)

@@ -112,6 +112,8 @@ def _data(
     _prefer_one_measure(ledger)
     strays.drop(ledger)
     sales = kind.are_sales(ledger)
+    if not sales:
+        ledger.drop(pl.col("void"), None)
     regions.drop_totals(ledger, sales=sales)
     named = regions.unify(ledger, sales=sales)
     currency = options.get("currency") or _currency(ledger)

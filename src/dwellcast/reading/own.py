@@ -9,7 +9,7 @@ import polars as pl
 
 from dwellcast.reading import columns, vocabulary
 from dwellcast.reading.columns import Chosen
-from dwellcast.reading.layout import Layout, text
+from dwellcast.reading.layout import Layout, among, text
 from dwellcast.reading.numbers import CURRENCY
 from dwellcast.reading.options import DateOrder
 from dwellcast.reading.sheet import Unrecognised
@@ -17,6 +17,9 @@ from dwellcast.reading.table import SERIES, SUBHEADING, VALUE, Table
 
 _MEASURES = {"price", "volume"}
 _MEASURE_COLUMNS = ("measure", "metric", "variable", "indicator", "statistic", "type", SUBHEADING)
+_MEASURE_IN_NAME = r"(?i)(^|[ _:-]+)(prices?|sales|volume)([ _:-]+|$)"
+_STATUS_COLUMNS = ("status", "salestatus", "transactionstatus")
+_CANCELLED = ("cancelled", "canceled", "withdrawn", "deleted", "void", "fell through")
 # These differ between two downloads of the same sale.
 _BOOKKEEPING = r"^(no|index|row|rownumber|unnamed\d*|file|filename|source)$|#|download|export|extract|updated|retrieved"
 _SYMBOLS = {"£": "GBP", "€": "EUR", "₩": "KRW", "원": "KRW", "만원": "10,000 KRW", "₹": "INR"}
@@ -28,7 +31,8 @@ def layout(table: Table, given: Chosen, measure: str | None, *, alone: bool) -> 
     roles = {role: columns.expression(table, role, keys) for role, keys in chosen.items() if keys}
     cells = VALUE if table.wide else "value" if "value" in columns.spare(table, chosen) else None
     if cells and "price" not in roles and "date" in roles:
-        roles = _measured(table, chosen, cells, measure) | roles
+        measured = _measured(table, chosen, cells, measure)
+        roles = roles | measured if table.wide else measured | roles
     if "date" not in roles or not roles.keys() & _MEASURES:
         raise Unrecognised(columns.advice(table, chosen, "date" if "date" not in roles else "price"))
 
@@ -45,13 +49,20 @@ def layout(table: Table, given: Chosen, measure: str | None, *, alone: bool) -> 
         roles["region"] = (labels or left)[0]
     doubtful = "region" not in roles and "region" not in chosen and (labels or "volume" in roles) and not homes
     roles.setdefault("region", pl.lit("all" if alone else vocabulary.place_in(table.sheet.title) or "all"))
+    flags = [among(key, *_CANCELLED) for key in _STATUS_COLUMNS if key in left]
+    flags += [among(key, "y", "yes", "true", "1") for key in _CANCELLED if key in left]
+    cancelled = pl.any_horizontal(pl.lit(False), *flags) if sales is not False else pl.lit(False)
     shown = {role: " + ".join(table.names[key] for key in keys) for role, keys in chosen.items() if role in roles}
     renamed = [f"{role} = {name}" for role, name in shown.items() if name not in ("", role, "period")]
     return Layout(
         name="a wide table" if table.wide else "a table",
         roles=roles,
         sales=sales,
-        identity=tuple(key for key in left if not re.search(_BOOKKEEPING, key)),
+        drops={"cancelled": cancelled},
+        withdrawn=cancelled,
+        identity=tuple(
+            key for key in left if not re.search(_BOOKKEEPING, key) and key not in _STATUS_COLUMNS + _CANCELLED
+        ),
         currency=_currency(table, chosen["price"][0] if chosen.get("price") else cells),
         dates=_order(table.names[chosen["date"][0]]),
         notes=(f"columns: {', '.join(renamed)}",) if renamed else (),
@@ -69,10 +80,12 @@ def _measured(table: Table, chosen: Chosen, cells: str, measure: str | None) -> 
         said = [vocabulary.measure(value) for value in table.values(key).unique()]
         if key != cells and any(said) and (key in _MEASURE_COLUMNS or (all(said) and len(said) > 1)):
             chosen["measure"] = [key]
-            kind = text(key).map_batches(_measures, pl.String, is_elementwise=True)
-            return {role: pl.when(kind == role).then(cells) for role in sorted(_MEASURES)}
+            return _split(text(key), cells)
     if table.wide == "down":
         names = table.values(SERIES).unique()
+        if len(names) > 1 and names.str.contains(_MEASURE_IN_NAME).all():
+            place = pl.col(SERIES).str.replace(_MEASURE_IN_NAME, "")
+            return {"region": place, **_split(pl.col(SERIES).str.extract(_MEASURE_IN_NAME, 2), cells)}
         if len(names) < 2 or sum(vocabulary.measure(name) is not None for name in names) * 2 >= len(names):
             return {}
     role = vocabulary.measure(table.sheet.title) or vocabulary.measure(table.preamble) or "price"
@@ -82,6 +95,12 @@ def _measured(table: Table, chosen: Chosen, cells: str, measure: str | None) -> 
             f"If it holds prices, pass --columns {shlex.quote(f'price={table.sheet.title}')}"
         )
     return {role: cells}
+
+
+def _split(label: pl.Expr, cells: str) -> dict[str, pl.Expr | str]:
+    """The cells as prices or as counts, by what each row's label says."""
+    kind = label.map_batches(_measures, pl.String, is_elementwise=True)
+    return {role: pl.when(kind == role).then(cells) for role in sorted(_MEASURES)}
 
 
 def _measures(labels: pl.Series) -> pl.Series:
@@ -98,10 +117,11 @@ def _currency(table: Table, price: str | None) -> str | None:
         return str(stated[0])
     heading = table.names[price].replace("_", " ")
     scale = re.search(r"(?i)\b(?:(000s?|thousands?|k)|(millions?|m))\b", heading)
-    for written in (heading.upper(), *table.values(price).head(3)):
-        if sign := re.search(rf"(?<![A-Z])({CURRENCY})(?![A-Z]{{2}})", written):
-            return ("" if not scale else "1,000 " if scale[1] else "1,000,000 ") + _SYMBOLS.get(sign[1], sign[1])
-    return None
+    signs = table.values(price).str.extract(f"({CURRENCY})").drop_nulls().unique().to_list()
+    signs = re.findall(rf"(?<![A-Z])({CURRENCY})(?![A-Z]{{2}})", heading.upper()) or signs
+    if len(signs) != 1:
+        return None
+    return ("" if not scale else "1,000 " if scale[1] else "1,000,000 ") + str(_SYMBOLS.get(signs[0], signs[0]))
 
 
 def _order(heading: str) -> DateOrder | None:

@@ -98,6 +98,7 @@ def long(sheet: Sheet, header: list[str], skip: int) -> Table:
 
 def down(sheet: Sheet) -> Table | None:
     """The sheet as a wide table whose time runs down its first column, with a series in each of the others."""
+    sheet = _with_one_time_column(sheet)
     columns = [n for n, column in enumerate(zip(*sheet.top, strict=True)) if any(column)]
     for time in (*columns[:2], columns[-1]):
         dated = [n for n, row in enumerate(sheet.top) if dates.is_date(row[time])]
@@ -114,7 +115,7 @@ def down(sheet: Sheet) -> Table | None:
     if not headings:
         return None
     # Of the rows of headings, the first that tells most series apart names them.
-    distinct = [len({row[n] for n in others} - {""}) for row in headings]
+    distinct = [len({fold(row[n]) for n in others} - {"", "price", "volume", "sales"}) for row in headings]
     main = next(number for number, count in enumerate(distinct) if count >= 0.9 * max(distinct))
     rest = headings[:main] + headings[main + 1 :]
     # A heading that spans several columns is written in the first of them.
@@ -135,6 +136,29 @@ def down(sheet: Sheet) -> Table | None:
     return Table(sheet=sheet, names=names, skip=skip, reshape=reshape, wide="down")
 
 
+def _with_one_time_column(sheet: Sheet) -> Sheet:
+    """A sheet that starts with a Year and a Month or Quarter, with the two joined. A year may be written only once."""
+    starts = [tuple(map(fold, row[:2])) for row in sheet.top]
+    header = next((n for n, start in enumerate(starts) if start in (("year", "month"), ("year", "quarter"))), None)
+    if header is None:
+        return sheet
+    mark = " Q" if starts[header][1] == "quarter" else " "
+
+    def joined(batch: pl.LazyFrame) -> pl.LazyFrame:
+        year, within = (as_text(key, batch.collect_schema()[key]).replace("", None) for key in "01")
+        return batch.with_columns(year.forward_fill() + mark + within.str.strip_chars("Qq "), pl.lit("").alias("1"))
+
+    below = joined(
+        pl.LazyFrame(
+            sheet.top[header + 1 :], dict.fromkeys(map(str, range(len(sheet.top[0]))), pl.String), orient="row"
+        )
+    )
+    top = [["", "", *row[2:]] for row in sheet.top[: header + 1]] + list(
+        map(list, below.fill_null("").collect().rows())
+    )
+    return replace(sheet, top=top, batches=lambda skip: map(joined, sheet.batches(skip)))
+
+
 def _across(sheet: Sheet, number: int, periods: list[int]) -> Table:
     header = sheet.top[number]
     table = long(sheet, ["" if n in set(periods) else name for n, name in enumerate(header)], number + 1)
@@ -142,7 +166,7 @@ def _across(sheet: Sheet, number: int, periods: list[int]) -> Table:
 
     def reshape(batch: pl.LazyFrame) -> pl.LazyFrame:
         _refuse_overflow(batch, sheet, header)
-        melted = _melted(batch.rename(labels), [ROW, *labels.values()], periods)
+        melted = _melted(batch, [ROW, *labels], periods).rename(labels)
         spelled = pl.col("_column").replace_strict({str(n): header[n] for n in periods})
         return melted.with_columns(spelled).rename({"_column": PERIOD})
 

@@ -18,8 +18,8 @@ _ALIASES = {
         거래량 거래건수""",
     "region": """region uniqueid regionname areaname area localauthority lad ladname lga borough district municipality
         suburb city town townorcity towncity cityname metro metroarea msa cbsa market county countyname neighborhood
-        neighbourhood location locality place geography geo zip zipcode postalcode province state statename postcode
-        country regionid regioncode areacode ort stadt 지역 시군구 구 지역명 name""",
+        neighbourhood location locality place placename geography geo zip zipcode postalcode province state
+        statename postcode country regionid regioncode areacode ort stadt 지역 시군구 구 지역명 name""",
     "building": "building buildingid buildingname complex project projectname 단지명 단지",
     "unit": "unit unitid propertyid parcelid parcel parcelnumber apn uprn homeid",
     "area": """area floorarea floorareasqm livingarea sqft sqftliving squarefeet sqm areasqm areasqft aream2
