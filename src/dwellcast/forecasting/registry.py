@@ -18,6 +18,8 @@ MODELS = {
     "lstm": "sequence:Lstm",
     "gru": "sequence:Gru",
     "transformer": "sequence:Transformer",
+    "n-hits": "mixers:NHits",
+    "tsmixer": "mixers:TsMixer",
     "xgboost": "trees:XgBoost",
     "lightgbm": "trees:LightGbm",
     "naive": "baselines:Naive",
