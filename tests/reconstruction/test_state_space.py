@@ -80,6 +80,18 @@ def test_one_wild_price_moves_no_filled_month(factor, as_of):
     assert np.nanmax(np.abs(after.price / before.price - 1)[~before.observed]) < 0.02
 
 
+def test_a_wild_first_sale_does_not_move_its_neighbours_as_of_that_month():
+    history = simulated(regions=1, months=20, outliers=0)
+    units = history.units.with_columns(area=80.0)
+    sale = np.flatnonzero(np.diff(history.unit, prepend=-1) * (history.month > 10))[0]
+    prices = history.price / history.units["area"].to_numpy()[history.unit] ** 0.8
+    wild = prices * np.where(np.arange(len(prices)) == sale, 1e-5, 1)
+    before, after = (
+        StateSpace().reconstruct(replace(history, units=units, price=p), as_of=True) for p in (prices, wild)
+    )
+    assert np.nanmax(np.abs(np.delete(after.price / before.price - 1, history.unit[sale], axis=0))) < 0.03
+
+
 def test_the_planted_floor_premium_is_found_and_sharpens_the_fit():
     history = simulated()
     fit = state_space.fit(history)

@@ -82,9 +82,8 @@ class Fit:
         result[0] += level[region] + (self.centre + self.quality.usual_premium[units, None])
         for trait, effect in zip(self.quality.traits, effects, strict=True):
             result[0] += trait[units, None] * effect[region]
-        result[1] += self.paths.level_variance[:, known][region] + (
-            self.noise[units, None] + self.quality.floor_variance
-        )
+        result[1] += self.paths.level_variance[:, known][region]
+        result[1] += self.noise[units, None] + self.quality.floor_variance
         return result
 
     def weigh(self, units: Int[np.ndarray, " sale"], prices: PerSale) -> PerSale:
@@ -110,7 +109,7 @@ Batch = tuple[Int[np.ndarray, " unit"], Fit]
 def fit(
     history: History, *, variances: Variances | None = None, weights: PerSale | None = None, drifting: bool = True
 ) -> Fit:
-    """Fit the model, estimating the variances and the sales' weights unless they are given."""
+    """Fit the model, estimating the variances and the sales' weights unless they are given. NaN is a first guess."""
     quality = Quality.of(history)
     blocks = Blocks.of(history, quality)
     design = Design(
@@ -120,7 +119,7 @@ def fit(
         traits=quality.traits[:, blocks.unit],
         drifting=drifting,
     )
-    first = quality.trust if weights is None else weights
+    first = quality.trust if weights is None else np.where(np.isnan(weights), quality.trust, weights)
     result = _solve(history, quality, blocks, design, variances or Variances(), first)
     for _ in range(3 if variances is None else 1 if weights is None else 0):
         result = refit(result, variances)
@@ -213,7 +212,7 @@ def fit_each_month(history: History) -> Iterator[Batch]:
     Between estimates of the variances, old sales keep last month's weights, and a new sale is weighed by its distance
     from last month's prediction, less the month's median distance.
     """
-    weights, variances, estimated_on = np.ones(len(history.price)), None, 0
+    weights, variances, estimated_on = np.full(len(history.price), np.nan), None, 0
     for month in range(history.month.min(), history.months):
         known, arriving = history.month <= month, np.flatnonzero(history.month == month + 1)
         rows = np.flatnonzero(np.bincount(history.unit[known]))
