@@ -32,5 +32,5 @@ def study(
     reading, folder = load(*sources, **options), None if out is None else Path(out).expanduser()
     result = run_study(chosen, reading.data, folder=folder, quick=quick, inputs=reading.paths)
     if folder:
-        result.write(folder, latex=latex)
+        result.write(folder, latex=latex or chosen.latex)
     return result

@@ -149,7 +149,11 @@ class Panel:
 
     def head(self, length: int) -> Panel:
         """The first `length` periods: all that was known then."""
-        return replace(self, scenario={}, **self._grids_at(np.s_[:, :length]))
+        return self.span(0, length)
+
+    def span(self, first: int, end: int) -> Panel:
+        """The periods from column `first` up to `end`. A scenario, which follows the last period, is left off."""
+        return replace(self, start=self.day(first), scenario={}, **self._grids_at(np.s_[:, first:end]))
 
     def select(self, rows: NDArray[np.integer]) -> Panel:
         """The regions at these rows."""

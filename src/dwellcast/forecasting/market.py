@@ -17,7 +17,8 @@ from dwellcast.forecasting.workdays import workday_effect
 
 _SHARPNESS = 16
 """A rule's weight is its past error to the minus this."""
-_HALF_LIFE_YEARS = 4
+_HALF_LIFE_YEARS = np.array([2, 5])
+"""Of a past error, for price and for volume."""
 _STALE_YEARS = 2
 """A series that stops early is forecast across up to this much of the gap."""
 _SPIKE = 2.5
@@ -144,7 +145,7 @@ def _signs(window: Window, market: _Adjusted, frequency: Frequency, horizon: int
 
 def _weights(errors: np.ndarray, age: np.ndarray, per_year: int) -> Float[np.ndarray, "target origin rule"]:
     """From errors [rule, origin, target, horizon]. Near horizons count for more, as their errors overlap less."""
-    memory = (age >= 0) * 0.5 ** (np.abs(age) / (_HALF_LIFE_YEARS * per_year))
+    memory = (age >= 0) * 0.5 ** (np.abs(age) / (_HALF_LIFE_YEARS[: errors.shape[2], None, None, None] * per_year))
     past = memory @ np.nan_to_num(errors).transpose(2, 3, 1, 0)
     count = memory @ np.isfinite(errors[:1]).transpose(2, 3, 1, 0)
     score = np.log(past + 1e-9)

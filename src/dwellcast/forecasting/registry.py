@@ -15,6 +15,7 @@ BASELINES = ("naive", "seasonal-naive", "drift", "momentum")
 MODELS = {
     "ex-kan": "ex_kan:ExKan",
     "ex-kan-paper": "ex_kan_paper:ExKanPaper",
+    "kan": "ex_kan_paper:Kan",
     "lstm": "sequence:Lstm",
     "gru": "sequence:Gru",
     "transformer": "sequence:Transformer",

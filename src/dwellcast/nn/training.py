@@ -129,6 +129,9 @@ def _epoch(
         weights, moments = jax.lax.fori_loop(0, batches[0], descend, (weights, moments))
         return weights, moments, jax.lax.fori_loop(0, batches[1], add_loss, 0.0) * settings.batch / sizes[1]
 
-    # A CPU is twice as quick taking the seeds in turn; an accelerator takes them side by side.
-    together = 1 if jax.default_backend() == "cpu" else len(order)
-    return jax.lax.map(lambda seed: one_seed(*seed), (weights, moments, order), batch_size=together)
+    seeds = weights, moments, order
+    if jax.default_backend() != "cpu":
+        return jax.vmap(one_seed)(*seeds)
+    # A CPU is twice as quick taking the seeds in turn, each as a batch of one, whose products XLA fuses better.
+    results = jax.lax.map(lambda seed: jax.vmap(one_seed)(*seed), jax.tree.map(lambda array: array[:, None], seeds))
+    return jax.tree.map(lambda array: array[:, 0], results)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dwellcast.studies.study import Study
 
 STUDIES = {
+    "ex-kan": ("ex_kan.recipe:ExKanStudy", "Compare EX-KAN with other networks, and read its elasticities."),
     "reconstruction": ("reconstruction.recipe:ReconstructionStudy", "Compare ways to fill the gaps between sales."),
 }
 """Where each study's class is, and a line of help."""

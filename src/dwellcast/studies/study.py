@@ -23,6 +23,8 @@ class Study(ABC):
 
     name: ClassVar[str]
     title: ClassVar[str]
+    latex: ClassVar[bool] = False
+    """Whether tables are always written as LaTeX too."""
 
     @abstractmethod
     def quick(self) -> Self:

@@ -17,6 +17,7 @@ from dwellcast.forecasting.split import split_rows
 from dwellcast.forecasting.window import OFFSETS, Values, Window, from_logs, held_to, namespace
 from dwellcast.nn.ensemble import Ensemble
 from dwellcast.nn.kan import KAN
+from dwellcast.nn.sequence import squared_error
 from dwellcast.nn.training import Examples, Loss, Training, absolute_error
 
 _STALE_YEARS = 3
@@ -36,11 +37,16 @@ class ExKanPaper(Model):
     lags: int = 6
     hidden: int = 16
     grid: int = 5
+    proportional: float = 0.5
+    """The share of the loss that is a proportional error. The rest is an absolute one."""
     rows: int = 40_000
     """About the most examples to train on."""
     training: Training = Training(batch=256)
     replicas: int = 0
     """Further seeds, which stay out of the forecast and show how settled an elasticity is."""
+
+    def loss(self) -> Loss:
+        return absolute_error
 
     def with_spread(self) -> ExKanPaper:
         return replace(self, replicas=max(self.replicas, 3))
@@ -63,7 +69,10 @@ class ExKanPaper(Model):
         )
         for step in progress.track(range(reach), "One network for each horizon"):
             levels = from_logs(split.outcomes[..., step : step + 1])
-            examples, useful = Examples(inputs, scaler.targets(levels)), np.isfinite(levels).any((1, 2))
+            examples, useful = (
+                Examples(inputs, scaler.targets(levels, self.proportional)),
+                np.isfinite(levels).any((1, 2)),
+            )
             train, validation = examples.select(split.train & useful), examples.select(split.validation & useful)
             if not (train.size and validation.size):
                 break
@@ -75,10 +84,21 @@ class ExKanPaper(Model):
         held_out = rows.select(split.validation)
         return Learned(predictor, held_out, history.apply(predictor, held_out, length))
 
-    def regress(self, train: Examples, validation: Examples, loss: Loss = absolute_error) -> Ensemble:
+    def regress(self, train: Examples, validation: Examples) -> Ensemble:
         """One horizon's network, on a `LevelScaler`'s inputs and targets."""
         widths = (train.inputs.shape[1], self.hidden, train.targets[0].shape[1])
-        return self.training.fit(lambda seed: KAN(widths, seed=seed, grid=self.grid), loss, train, validation)
+        return self.training.fit(lambda seed: KAN(widths, seed=seed, grid=self.grid), self.loss(), train, validation)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kan(ExKanPaper):
+    """The paper's plain KAN baseline: the same network, trained on the squared error."""
+
+    name = "kan"
+    proportional: float = 0.0
+
+    def loss(self) -> Loss:
+        return squared_error
 
 
 class LevelScaler(NamedTuple):
@@ -98,7 +118,7 @@ class LevelScaler(NamedTuple):
         scaled = (from_logs(window.logs[..., -lags:]) - self.mean) / self.deviation * window.known[..., None]
         return scaled.reshape(len(scaled), -1)
 
-    def targets(self, levels: np.ndarray, *, proportional: float = 0.5) -> tuple[np.ndarray, np.ndarray]:
+    def targets(self, levels: np.ndarray, proportional: float) -> tuple[np.ndarray, np.ndarray]:
         """Standardised levels [row, target], and weights that make this share of the error a proportional one."""
         offsets = OFFSETS[: levels.shape[1], None]
         weight = 1 - proportional + proportional * (self.mean + offsets) / (levels + offsets)
