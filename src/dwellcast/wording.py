@@ -1,11 +1,53 @@
-"""Numbers as people read them."""
+"""Numbers and dates as people read them."""
+
+from datetime import date
+from math import isfinite
+
+MINUS = "\u2212"
+_SYMBOLS = {"USD": "$", "GBP": "£", "EUR": "€", "KRW": "₩", "JPY": "¥", "AUD": "A$", "CAD": "C$", "SGD": "S$"}
+_MONTHS = "January February March April May June July August September October November December"
 
 
 def cell(value: object) -> str:
     """A table's cell: three or more significant figures for a number, and nothing for a missing value."""
     if isinstance(value, float):
         size = abs(value)
-        return f"{value:,.{0 if size >= 1000 else 1 if size >= 10 else 2 if size >= 1 else 3}f}"
-    if isinstance(value, int) and not isinstance(value, bool) and abs(value) >= 10_000:
+        return (
+            "" if value != value else f"{value:z,.{0 if size >= 1000 else 1 if size >= 10 else 2 if size >= 1 else 3}f}"
+        )
+    if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
     return "" if value is None else str(value)
+
+
+def signed(fraction: float | None, decimals: int = 1) -> str:
+    """A change as a percentage with its sign; a dash if it is unknown."""
+    if fraction is None or not isfinite(fraction):
+        return "\u2013"
+    text = f"{fraction:+.{decimals}%}".replace("-", MINUS)
+    return text if round(100 * fraction, decimals) else text[1:]
+
+
+def higher(fraction: float) -> str:
+    """`5.2% higher` or `0.3% lower`."""
+    return f"{abs(fraction):.1%} {'higher' if fraction >= 0 else 'lower'}"
+
+
+def chance(probability: float) -> str:
+    """Never 0% or 100%, which no forecast can claim."""
+    return "under 1%" if probability < 0.01 else "over 99%" if probability > 0.99 else f"{probability:.0%}"
+
+
+def symbol(currency: str | None) -> str:
+    """What goes before an amount. Nothing for a unit that has no symbol, such as `10,000 KRW`."""
+    return _SYMBOLS.get(currency or "", "")
+
+
+def money(amount: float, currency: str | None) -> str:
+    """An amount to four significant figures, with its symbol if it has one."""
+    return f"{symbol(currency)}{float(f'{amount:.4g}'):,.15g}"
+
+
+def period_name(day: date, *, quarterly: bool = False) -> str:
+    """`July 2024` or `Q3 2024`, whatever the locale."""
+    return f"{f'Q{(day.month + 2) // 3}' if quarterly else _MONTHS.split()[day.month - 1]} {day.year}"

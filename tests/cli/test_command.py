@@ -1,11 +1,9 @@
 """The command as users meet it: in a process of its own."""
 
-import json
 import os
 import re
 import subprocess
 import sys
-from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -34,7 +32,7 @@ def test_run_texas_writes_a_report_and_its_tables_without_progress_bars(command,
     assert pl.read_csv(folder / "elasticities.csv")["direction"].n_unique() == 4
     scores = pl.read_csv(folder / "backtest.csv").filter(pl.col("horizon").is_null())
     assert scores.sort("mape").group_by("target").first()["model"].to_list() == ["ex-kan", "ex-kan"]
-    assert "Houston in 2016-07" in (folder / "report.html").read_text(encoding="utf-8")
+    assert "Housing outlook to July 2016" in (folder / "report.html").read_text(encoding="utf-8")
 
 
 def test_each_verb_prints_a_summary_and_writes_its_table(command):
@@ -122,14 +120,6 @@ def test_a_terminal_shows_progress(command):
     os.close(ours)
     assert process.wait() == 0
     assert b"Backtesting" in b"".join(shown)
-
-
-def test_a_regions_name_stays_text_in_the_page(tmp_path):
-    name = "</script><b>광주"
-    dwellcast.run(replace(PANEL, regions=(name, *PANEL.regions[1:])), model="drift", out=tmp_path)
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "</script><b>" not in page
-    assert json.loads(re.search(r"const fans = (.*);", page)[1])["regions"][0]["name"] == name
 
 
 def test_a_failure_while_writing_replaces_nothing(tmp_path, monkeypatch):

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from dwellcast.data.calendar import Frequency
 from dwellcast.errors import DwellcastError
+from dwellcast.result import Result
 
 Grid = Float[np.ndarray, "region period"]
 _GRIDS = ("price", "volume", "provisional_volume")
@@ -29,7 +30,7 @@ def _frozen(name: str, values: np.ndarray, shape: tuple[int, int]) -> np.ndarray
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Panel:
+class Panel(Result):
     """Prices, and optionally numbers of sales, for regions over consecutive periods. NaN is missing, not zero."""
 
     regions: tuple[str, ...]

@@ -14,13 +14,14 @@ from dwellcast.data.calendar import Frequency
 from dwellcast.data.coverage import Coverage, silent
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
+from dwellcast.result import Result
 
 COLUMNS = ("date", "price", "region", "building", "unit", "area", "floor", "lat", "lon")
 MOST_CELLS = 50_000_000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Sales:
+class Sales(Result):
     """Market sales.
 
     `table` has `date` (Date), `price` (Float64, above zero) and `region`, none of them null, and any of `building`,

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
+import polars as pl
 from jaxtyping import Float
 
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
+from dwellcast.result import Result
 
 ELASTICITY = 0.02
 MOST_CELLS = 50_000_000
@@ -21,7 +23,7 @@ _HUBS = 12
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Simulation:
+class Simulation(Result):
     """A panel, with the parts that it was made from. All are in logs, as [target, month]."""
 
     panel: Panel
@@ -29,6 +31,9 @@ class Simulation:
     """The market's path, without its season."""
     season: Float[np.ndarray, "2 month"]
     elasticity: float
+
+    def to_polars(self) -> pl.DataFrame:
+        return self.panel.to_polars()
 
     def true_response(self, horizon: int) -> Float[np.ndarray, " horizon"]:
         """The percent change in a region's future prices when its last three months' sales are 1% higher."""

@@ -12,16 +12,20 @@ from dwellcast.data.calendar import Frequency
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
+from dwellcast.result import Result
 
 MOST_SALES = 50_000_000
 _AREAS = np.array([39.0, 59.5, 84.98, 114.0])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class SimulatedSales:
+class SimulatedSales(Result):
     sales: Sales
     index: Panel
     """The true price of a home of constant quality, in each region and month."""
+
+    def to_polars(self) -> pl.DataFrame:
+        return self.sales.to_polars()
 
 
 def simulate_sales(

@@ -14,6 +14,7 @@ from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
 from dwellcast.reading.text import counted, listed
+from dwellcast.result import Result
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +32,7 @@ class Entry:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Reading:
+class Reading(Result):
     """The data, and an account of how it came out of its sources."""
 
     found: Panel | Sales | None

@@ -9,10 +9,11 @@ import polars as pl
 from jaxtyping import Bool
 
 from dwellcast.reconstruction.history import History, UnitGrid
+from dwellcast.result import Result
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Reconstruction:
+class Reconstruction(Result):
     """Rows are those of `history.units`. A month with no price is NaN."""
 
     history: History

@@ -1,55 +1,87 @@
-"""Everything that one run found, and its account in plain sentences."""
+"""Everything that one run found."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
+from jaxtyping import Float
 
 from dwellcast.evaluation.backtest import Backtest
 from dwellcast.explanation.result import Explanation
 from dwellcast.forecasting.result import Forecast
+from dwellcast.reading.account import Reading
+from dwellcast.reconstruction.result import Reconstruction
+from dwellcast.report import findings
+from dwellcast.result import Result
 
 PAGE = "report.html"
 TABLES = ("panel.csv", "forecast.csv", "market.csv", "elasticities.csv", "backtest.csv")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Analysis:
-    account: tuple[str, ...]
-    """What was read and dropped."""
+class Trends(NamedTuple):
+    """Changes on a year earlier, as fractions; NaN where too few periods are known."""
+
+    past_price: Float[np.ndarray, " region"]
+    """Over the last year observed."""
+    volume: Float[np.ndarray, " region"]
+    """Over the forecast's last year."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Analysis(Result):
+    reading: Reading
+    about_prices: tuple[str, ...]
+    """For sales, how a region's price is measured."""
     forecast: Forecast
+    """With its `totals`."""
+    trends: Mapping[str, Trends]
+    """Of the `regions`, and of the forecast's `totals`."""
     explanation: Explanation | None
     """None for a model without elasticities."""
     backtest: Backtest | None
     """None for a history too short to hold any back."""
+    units: Reconstruction | None
+    """The units that sold most often. None without sales that name their unit or building."""
+
+    @property
+    def totals(self) -> Forecast:
+        """The whole market's forecast, then each group's."""
+        assert self.forecast.totals is not None
+        return self.forecast.totals
+
+    def to_polars(self) -> pl.DataFrame:
+        """The regions' forecasts."""
+        return replace(self.forecast, totals=None).to_polars()
+
+    def to_html(self) -> str:
+        """report.html."""
+        from dwellcast.report.market_page import market_page
+
+        return market_page(self)
+
+    def summary(self) -> pl.DataFrame:
+        """The regions whose prices are current, from the fastest forecast growth to the slowest."""
+        forecast, rows = self.forecast, self.forecast.by_growth()[::-1]
+        numbers = {
+            "price": forecast.columns["price"][rows, -forecast.panel.frequency.per_year :].mean(1),
+            "past_growth": self.trends["regions"].past_price[rows],
+            "growth": forecast.yearly_growth[rows],
+        }
+        return pl.DataFrame(forecast.panel.region_columns(rows) | numbers, nan_to_null=True)
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """By file name. A missing part gives a one-line table, so that an earlier run's cannot pass for it."""
-        regions = replace(self.forecast, totals=None)
-        parts = (self.forecast.panel, regions, self.forecast.totals, self.explanation, self.backtest)
+        parts = (self.forecast.panel, self, self.totals, self.explanation, self.backtest)
         absent = pl.DataFrame({"note": [f"Not made in this run; {PAGE} says why."]})
         return {name: absent if part is None else part.to_polars() for name, part in zip(TABLES, parts, strict=True)}
 
     def lines(self) -> list[str]:
-        lines = self.forecast.lines()
-        if self.backtest is not None:
-            own = self.backtest.summary().filter(model=self.forecast.model)
-            lines += [_trust(score) for score in own.drop_nulls("mape").iter_rows(named=True)]
-        return lines
+        """The findings, in plain sentences."""
+        return [finding.text for finding in findings.findings(self)]
 
     def __repr__(self) -> str:
         return "\n".join(self.lines())
-
-
-def _trust(score: dict) -> str:
-    ratio, noun = score["vs_naive"], "price" if score["target"] == "price" else "sales"
-    against = (
-        ""
-        if ratio is None
-        else f", {abs(1 - ratio):.0%} {'less' if ratio <= 1 else 'more'} than repeating the last value"
-    )
-    return (
-        f"In the backtest, {noun} forecasts missed by {score['mape']:.1f}% on average{against}. "
-        f"The 80% bands held {score['cover80']:.0f}% of outcomes, and the 95% bands {score['cover95']:.0f}%."
-    )

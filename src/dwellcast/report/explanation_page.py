@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from html import escape
 
 import plotly.graph_objects as go
 import polars as pl
@@ -16,7 +15,7 @@ from dwellcast.explanation.result import CAUTION, Explanation
 from dwellcast.report import charts
 from dwellcast.report.page import render
 from dwellcast.report.study_page import Section
-from dwellcast.report.style import COLOURS, figure
+from dwellcast.report.style import COLOURS, figure, plain
 
 _MOST_REGIONS = 5
 _COLUMNS = 4
@@ -90,7 +89,7 @@ def _small_multiples(names: list[str], lines: list[list[list[float]]]) -> go.Fig
         rows,
         _COLUMNS,
         shared_yaxes="all",
-        subplot_titles=[escape(name) for name in names],
+        subplot_titles=[plain(name) for name in names],
         figure=figure(),
         vertical_spacing=0.35 / rows,
     )
@@ -102,4 +101,4 @@ def _small_multiples(names: list[str], lines: list[list[list[float]]]) -> go.Fig
         for n, p in cells
     ]
     grid.add_traces(traces, rows=[p // _COLUMNS + 1 for _, p in cells], cols=[p % _COLUMNS + 1 for _, p in cells])
-    return grid.update_layout(height=150 * rows + 40, showlegend=False).update_annotations(font_size=12)
+    return grid.update_layout(height=150 * rows + 40, showlegend=False, margin_t=32).update_annotations(font_size=12)

@@ -1,137 +1,157 @@
-"""report.html."""
+"""report.html. Each section is a template under templates/market, and is None here when it has no data."""
 
 from __future__ import annotations
 
+import os
+from functools import reduce
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from dwellcast.data.panel import Panel
+from dwellcast.data.sales import Sales
 from dwellcast.evaluation.backtest import Backtest
+from dwellcast.explanation.regimes import STEADY
 from dwellcast.explanation.result import CAUTION, Explanation
-from dwellcast.forecasting.result import SUFFIXES, Forecast
-from dwellcast.report import charts
-from dwellcast.report.analysis import Analysis
+from dwellcast.forecasting.result import Forecast
+from dwellcast.reading.account import Reading
+from dwellcast.reading.text import counted, listed
+from dwellcast.reconstruction.result import Reconstruction
+from dwellcast.report import charts, findings, series_charts
+from dwellcast.report.analysis import TABLES, Analysis, Trends
+from dwellcast.report.packing import pack
 from dwellcast.report.page import render
-from dwellcast.wording import cell
+from dwellcast.report.regions_section import regions_section
+from dwellcast.wording import symbol
 
-MOST_FANS = 2000
-_YEARS_DRAWN = 10
+_MARKET_YEARS = 6
 _EXTREMES = 5
-_SCORE_HEADINGS = {
-    "target": "Target",
-    "model": "Model",
-    "mape": "MAPE %",
-    "vs_naive": "Against naive",
-    "smape": "SMAPE %",
-    "mae": "MAE",
-    "rmse": "RMSE",
-    "mase": "MASE",
-    "cover80": "In 80% band",
-    "cover95": "In 95% band",
-}
+_MOST_GROUPS = 60
 
 
 def market_page(analysis: Analysis) -> str:
-    forecast, panel = analysis.forecast, analysis.forecast.panel
-    noun, regions = panel.frequency.noun, len(panel.regions)
-    span = f"{panel.label(0)} to {panel.label(panel.length - 1)}"
+    forecast, panel, market = analysis.forecast, analysis.forecast.panel, analysis.totals
+    end, past = panel.length + forecast.horizon - 1, _MARKET_YEARS * panel.frequency.per_year
     return render(
         "market.html.j2",
-        title=f"Housing outlook to {panel.label(panel.length + forecast.horizon - 1)}",
-        subtitle=f"{regions:,} region{'s' * (regions > 1)}, observed {span}. Made by dwellcast with {forecast.model}.",
-        lines=analysis.lines(),
-        account=analysis.account,
-        noun=noun,
+        title=f"Housing outlook to {findings.when(panel, end)}",
+        headline=findings.headline(analysis),
+        findings=findings.findings(analysis),
+        key_figures=findings.key_figures(analysis),
+        size=counted(len(panel.regions), "region"),
+        many=len(panel.regions) > 1,
+        first=findings.when(panel, 0),
+        latest=findings.when(panel, panel.length - 1),
+        end=findings.when(panel, end),
+        last_year=findings.last_year(forecast),
+        noun=panel.frequency.noun,
         currency=panel.currency,
-        has_volume=np.isfinite(forecast.columns["volume"]).any(),
-        left_out=max(0, regions - MOST_FANS),
-        fans=_fans(forecast),
-        extremes=_extremes(forecast),
-        **_elasticities(analysis.explanation, noun),
-        **_trust(analysis.backtest, noun),
+        unit=None if symbol(panel.currency) else panel.currency,
+        model=forecast.model,
+        version=version("dwellcast"),
+        files=TABLES,
+        market=series_charts.compact_fans(market, 0, past, (260, 160)),
+        counted_in=int(np.isfinite(forecast.columns["volume"]).any(1).sum()),
+        total=len(panel.regions),
+        regions=regions_section(analysis),
+        rankings=_rankings(analysis),
+        units=analysis.units and _units(analysis.units, panel.currency),
+        from_sales=isinstance(analysis.reading.found, Sales),
+        responses=analysis.explanation and _responses(analysis.explanation),
+        trust=analysis.backtest and _trust(analysis.backtest, panel),
+        account=_account(analysis.reading),
+        about_prices=analysis.about_prices,
     )
 
 
-def _fans(forecast: Forecast) -> dict[str, Any]:
-    """What fans.js draws. The page opens on the region with the most sales."""
-    panel = forecast.panel
-    past = slice(-_YEARS_DRAWN * panel.frequency.per_year, None)
-    sales = np.zeros(len(panel.regions)) if panel.volume is None else np.nansum(panel.volume[:, past], axis=1)
-    largest = np.lexsort((-np.isfinite(panel.price[:, past]).sum(1), -sales))[:MOST_FANS]
-    rows = sorted(largest, key=lambda row: panel.shown_names[row])
+def _rankings(analysis: Analysis) -> dict[str, list[dict[str, Any]]]:
+    """Short tables that need no script, and so survive a mail preview: the extremes, and any groups."""
 
-    def series(target: str, row: int) -> dict[str, Any] | None:
-        if np.isnan(forecast.columns[target][row]).all():
-            return None
-        lines = {suffix[1:] or "forecast": forecast.columns[target + suffix][row] for suffix in SUFFIXES}
-        lines["observed"] = getattr(panel, target)[row, past]
-        if target == "volume" and panel.provisional_volume is not None:
-            lines["provisional"] = panel.provisional_volume[row, past]
-        return {name: _compact(values) for name, values in lines.items()}
-
-    return {
-        "past": panel.periods[past].astype(str).tolist(),
-        "future": panel.dates(panel.length + np.arange(forecast.horizon)).astype(str).tolist(),
-        "first": rows.index(largest[0]),
-        "regions": [
-            {"name": panel.shown_names[row], "outlook": _outlook(forecast, row)}
-            | {target: series(target, row) for target in ("price", "volume")}
+    def table(forecast: Forecast, trends: Trends, rows: np.ndarray) -> list[dict[str, Any]]:
+        growth, panel = forecast.yearly_growth, forecast.panel
+        return [
+            {"key": panel.regions[row], "name": panel.shown_names[row]}
+            | {"past": trends.past_price[row], "growth": growth[row]}
             for row in rows
-        ],
+        ]
+
+    rows, groups, tables = analysis.forecast.by_growth(), analysis.totals.by_growth()[::-1], {}
+    if len(rows) > 2 * _EXTREMES:
+        for heading, chosen in (("Fastest", rows[::-1][:_EXTREMES]), ("Slowest", rows[:_EXTREMES])):
+            tables[heading] = table(analysis.forecast, analysis.trends["regions"], chosen)
+    if 1 < len(groups) <= _MOST_GROUPS + 1:
+        tables["Groups"] = table(analysis.totals, analysis.trends["totals"], groups[groups > 0])
+    return tables
+
+
+def _units(found: Reconstruction, currency: str | None) -> dict[str, Any]:
+    history = found.history
+    sales = pl.DataFrame({"unit": history.unit, "month": history.month, "price": history.price})
+    each = sales.group_by("unit", maintain_order=True).agg("month", pl.col("price").round_sig_figs(6))
+    first = series_charts.typical_unit(found)
+    return {
+        "data": history.units.select("unit", "region").hstack(each.drop("unit")).to_dict(as_series=False)
+        | {"first": first},
+        "packed": pack(series_charts.unit_lines(found)),
+        "chart": series_charts.unit_chart(found, first, currency, height=340),
+        "count": len(history.units),
     }
 
 
-def _compact(values: np.ndarray) -> list[float | None]:
-    return [None if v != v else round(v) if v >= 1000 or v.is_integer() else float(f"{v:.4g}") for v in values.tolist()]
-
-
-def _outlook(forecast: Forecast, row: int) -> str:
-    panel, last = forecast.panel, {name: float(grid[row, -1]) for name, grid in forecast.columns.items()}
-    note = f" Note: {forecast.notes[row]}." if forecast.notes[row] else ""
-    if np.isnan(last["price"]):
-        return note.strip()
-    return (
-        f"{panel.shown_names[row]} in {panel.label(panel.length + forecast.horizon - 1)}: {cell(last['price'])} "
-        f"(80% band {cell(last['price_lo80'])} to {cell(last['price_hi80'])}), {last['growth']:+.1%} on a year "
-        f"earlier, with a {last['chance_of_fall']:.0%} chance of a fall.{note}"
-    )
-
-
-def _extremes(forecast: Forecast) -> dict[str, pl.DataFrame]:
-    """The fastest and slowest of the regions whose prices are current."""
-    rows = forecast.by_growth()
-    if len(rows) < 2 * _EXTREMES:
-        return {}
-    return {
-        f"{heading}, {forecast.last_year}": pl.DataFrame(
+def _responses(explanation: Explanation) -> dict[str, Any]:
+    noun, horizons = explanation.panel.frequency.noun, explanation.key_horizons
+    summary, lags, regimes = explanation.summary(), explanation.by_lag(), explanation.regimes
+    directions = []
+    for direction in (name for name in explanation.directions if name in summary["direction"]):
+        rows, states = summary.filter(direction=direction), regimes.filter(direction=direction, horizon=horizons[-1])
+        figures = {
+            "By horizon": charts.response_chart(rows, noun),
+            f"By lag, one past {noun} at a time": charts.lag_chart(lags.filter(direction=direction), noun),
+        }
+        if len(states):
+            figures[f"By state of the market, {counted(horizons[-1], noun)} ahead"] = charts.regime_chart(states)
+        medians = dict(rows.select("horizon", "median").rows())
+        directions.append(
             {
-                "Region": [forecast.panel.shown_names[row] for row in chosen],
-                "Average price": forecast.columns["price"][chosen, -forecast.panel.frequency.per_year :].mean(1),
-                "On a year earlier": [f"{growth:+.1%}" for growth in forecast.yearly_growth[chosen]],
+                "title": charts.direction_title(direction),
+                "figures": figures,
+                "medians": list(map(medians.get, horizons)),
             }
         )
-        for heading, chosen in (("Fastest", rows[::-1][:_EXTREMES]), ("Slowest", rows[:_EXTREMES]))
+    return {
+        "caution": CAUTION,
+        "steady": f"{STEADY:.0%}",
+        "horizons": [counted(h, noun) for h in horizons],
+        "directions": directions,
     }
 
 
-def _elasticities(explanation: Explanation | None, noun: str) -> dict[str, Any]:
-    if explanation is None:
-        return {"responses": {}}
-    responses, lags = (
-        {charts.direction_title(part["direction"][0]): chart(part, noun) for part in table.partition_by("direction")}
-        for chart, table in ((charts.response_chart, explanation.summary()), (charts.lag_chart, explanation.by_lag()))
-    )
-    return {"caution": CAUTION, "responses": responses, "lags": lags}
-
-
-def _trust(backtest: Backtest | None, noun: str) -> dict[str, Any]:
-    if backtest is None:
-        return {"backtest": None}
-    headings = {"price": "Price error", "volume": "Error in the number of sales"}
-    parts = backtest.to_polars().partition_by("target")
+def _trust(backtest: Backtest, panel: Panel) -> dict[str, Any]:
+    noun = panel.frequency.noun
+    scores = backtest.to_polars().filter(pl.col("mape").is_finite())
     return {
-        "backtest": backtest,
-        "errors": {headings[part["target"][0]]: charts.error_chart(part, noun) for part in parts},
-        "scores": backtest.summary().select(list(_SCORE_HEADINGS)).rename(_SCORE_HEADINGS),
+        "cutoffs": [findings.when(panel, at) for at in range(panel.length) if panel.label(at) in backtest.cutoffs],
+        "ahead": counted(backtest.horizon, noun),
+        "targets": {
+            part["target"][0]: {"chart": charts.error_chart(part, noun), "scores": overall.to_dicts()}
+            for part in scores.partition_by("target")
+            for overall in [part.filter(pl.col("horizon").is_null())]
+        },
+    }
+
+
+def _account(reading: Reading) -> dict[str, Any]:
+    """The page is made to be forwarded, so it names files without the folders that they were in."""
+    folders = sorted({f"{path.parent}{os.sep}" for path in reading.paths if path.parent.name}, key=len, reverse=True)
+
+    def short(text: str) -> str:
+        return reduce(lambda rest, folder: rest.replace(folder, ""), folders, text)
+
+    return {
+        "sources": listed(dict.fromkeys(entry.kind for entry in reading.entries), 3, "; "),
+        "entries": [(short(entry.name), entry) for entry in reading.entries],
+        "cautions": [short(line) for line in reading.cautions],
+        "lines": [short(line) for line in reading.lines()],
     }

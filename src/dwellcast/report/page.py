@@ -9,14 +9,24 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from dwellcast.report.style import TEMPLATE
-from dwellcast.wording import cell
+from dwellcast.result import Result
+from dwellcast.wording import MINUS, cell, signed
+
+_NOTEBOOK_ROWS = 10
 
 
 def render(template: str, **context: Any) -> str:
     """Fill a template that extends base.html.j2, whose macros `chart(figure)` and `table(frame)` it may call."""
-    page = _environment().get_template(template)
-    return page.render(plotly=Markup(get_plotlyjs()), chart_style=TEMPLATE, **context)
+    return _environment().get_template(template).render(plotly=Markup(get_plotlyjs()), **context)
+
+
+def notebook_html(result: Result) -> str:
+    """A result's sentences, or else its one-line description, over the top of its summary or its table."""
+    described = repr(result).splitlines()[0]
+    lines = getattr(result, "lines", list)() or [described if described.endswith(")") else type(result).__name__]
+    frame = getattr(result, "summary", result.to_polars)()
+    template = _environment().get_template("notebook.html.j2")
+    return template.render(lines=lines, frame=frame, most_rows=_NOTEBOOK_ROWS)
 
 
 @cache
@@ -24,8 +34,9 @@ def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("dwellcast.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters |= {"plain_figure": _plain_figure, "cell": cell}
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.filters |= {"plain_figure": _plain_figure, "cell": cell, "signed": signed}
+    environment.globals["MINUS"] = MINUS
     return environment
 
 

@@ -12,6 +12,7 @@ from dwellcast import output
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.report.study_page import Section, study_page
+from dwellcast.result import Result
 from dwellcast.studies.cells import Cells
 from dwellcast.studies.latex import to_latex
 from dwellcast.studies.record import Record, named_files
@@ -21,7 +22,7 @@ PAGE, RECORD, CELLS = "study.html", "record.json", "cells"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class StudyResult:
+class StudyResult(Result):
     title: str
     sections: tuple[Section, ...]
     record: Record

@@ -1,0 +1,54 @@
+// Each .chart holds its Plotly figure as JSON. It is drawn when it comes near the screen, or for printing.
+const charts = (() => {
+  const figures = new Map();
+  const settings = {displayModeBar: false, showTips: false, doubleClick: false};
+
+  function figure(box) {
+    if (!figures.has(box)) {
+      const parsed = JSON.parse(box.querySelector("script").textContent);
+      // Dragging a chart must scroll the page on a phone.
+      parsed.layout.dragmode = false;
+      figures.set(box, parsed);
+    }
+    return figures.get(box);
+  }
+
+  // Draws the figure as it now stands, at the width of its box.
+  function draw(box) {
+    if (!box.clientWidth) return;
+    const {data, layout} = figure(box), first = !box.data;
+    Plotly.react(box, data, Object.assign(layout, {width: box.clientWidth, datarevision: {}}), settings);
+    if (first) box.dispatchEvent(new Event("drawn"));
+  }
+
+  function fit(box) {
+    if (box.data && box.layout.width !== box.clientWidth) draw(box);
+  }
+
+  // Replaces the line of each trace whose `meta` is a key of `lines`, and shows only the dates from `from` on.
+  function fill(box, lines, from = "") {
+    const {data, layout} = figure(box);
+    for (const trace of data.filter((each) => each.meta in lines)) {
+      const {x = (trace.dates ??= trace.x), y = lines[trace.meta]} = lines[trace.meta];
+      const first = Math.max(0, x.findIndex((day) => day >= from));
+      Object.assign(trace, {x: x.slice(first), y: y.slice(first)});
+    }
+    for (const axis of ["xaxis", "yaxis"]) layout[axis] = {...layout[axis], autorange: true};
+    if (box.data) draw(box);
+  }
+
+  const boxes = [...document.querySelectorAll(".chart")];
+  const approach = new IntersectionObserver((entries) => {
+    for (const {target, isIntersecting} of entries) if (isIntersecting && !target.data) draw(target);
+  }, {rootMargin: "250px"});
+  const resize = new ResizeObserver((entries) => entries.forEach(({target}) => fit(target)));
+  for (const box of boxes) for (const observer of [approach, resize]) observer.observe(box);
+
+  // A browser lays out its pages too late for a script to follow, so the page takes the paper's width first.
+  addEventListener("beforeprint", () => {
+    document.documentElement.classList.add("paper");
+    for (const box of boxes) (box.data ? fit : draw)(box);
+  });
+  addEventListener("afterprint", () => document.documentElement.classList.remove("paper"));
+  return {figure, draw, fill};
+})();
