@@ -16,12 +16,16 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "columns": (str, "ROLE=NAME,...", "Name the columns, as in price=Amount,region=Town,date=Sold."),
     "where": (list[str], "COLUMN=VALUES", "Keep some rows, as in type=F,T or date=2015..2020. May be repeated."),
     "places": (str, "FILE", "Latitudes and longitudes, joined to the regions by code or name."),
+    "covariates": (list[str], "FILE[:COLUMN]", "Another series, such as a mortgage rate. May be repeated."),
+    "scenario": (list[str], "FILE[:COLUMN]", "Future values of those series, for the forecast to suppose."),
+    "group": (str, "COLUMN", "Forecast larger areas too, such as state, and the whole market."),
     "dates": (DateOrder, "ORDER", "How to read 03/04/21: day-first, month-first or year-first."),
     "decimal": (DecimalMark, "point|comma", "The decimal mark, which decides how to read 1.234."),
     "currency": (str, "TEXT", "The unit of the prices, if the files do not give it."),
     "sheet": (str, "NAME", "The one sheet of a workbook to read."),
     "encoding": (str, "NAME", "Of text that is not Unicode, Western European or Korean."),
 }
+_FLAGS = {"covariates": "--with"}
 
 
 def reads_sources(command: Callable[..., None], *, warn: bool = True) -> Callable[..., None]:
@@ -42,7 +46,7 @@ def reads_sources(command: Callable[..., None], *, warn: bool = True) -> Callabl
     _, *own = inspect.signature(command, eval_str=True, locals={"Reading": object}).parameters.values()
     parameters += [parameter.replace(kind=keyword) for parameter in own]
     for name, (kind, metavar, text) in _OPTIONS.items():
-        annotation = Annotated[kind | None, typer.Option(metavar=metavar, help=text)]  # type: ignore[valid-type]
+        annotation = Annotated[kind | None, typer.Option(_FLAGS.get(name, f"--{name}"), metavar=metavar, help=text)]  # type: ignore[valid-type]
         parameters.append(inspect.Parameter(name, keyword, default=None, annotation=annotation))
     run.__name__, run.__doc__ = command.__name__, command.__doc__
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

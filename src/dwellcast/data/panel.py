@@ -168,6 +168,26 @@ class Panel(Result):
             **self._grids_at(rows),
         )
 
+    def with_surroundings_of(self, other: Panel) -> Panel:
+        """Take on another panel's groups and covariates, and its scenario if both end together."""
+        known = {region: row for row, region in enumerate(other.regions)}
+        rows = np.array([known.get(region, -1) for region in self.regions])
+        _, own, columns = np.intersect1d(self.periods, other.periods, return_indices=True)
+
+        def moved(grid: Grid) -> Grid:
+            return np.where(rows[:, None] < 0, np.nan, grid[rows])
+
+        covariates = {name: np.full(self.price.shape, np.nan) for name in other.covariates}
+        for name, grid in covariates.items():
+            grid[:, own] = moved(other.covariates[name][:, columns])
+        scenario = other.scenario if self.day(self.length) == other.day(other.length) else {}
+        return replace(
+            self,
+            covariates={**self.covariates, **covariates},
+            scenario={**self.scenario, **{name: moved(grid) for name, grid in scenario.items()}},
+            groups=tuple((*other.groups, "no group")[row] for row in rows) if other.groups else self.groups,
+        )
+
     def _grids_at(self, index: Any) -> dict[str, Any]:
         grids = {name: grid[index] for name in _GRIDS if (grid := getattr(self, name)) is not None}
         return grids | {"covariates": {name: grid[index] for name, grid in self.covariates.items()}}
@@ -183,7 +203,7 @@ class Panel(Result):
 
     def _row_like(self, text: str) -> int:
         wanted, names = text.strip().casefold(), list(zip(self.regions, self.shown_names, strict=True))
-        rows = [row for row, pair in enumerate(names) if wanted in map(str.casefold, pair)]
+        rows = [row for row, pair in enumerate(names) if wanted in (name.strip().casefold() for name in pair)]
         if len(rows) == 1:
             return rows[0]
         close = [region for region, name in names if wanted in name.casefold()] or get_close_matches(text, self.regions)

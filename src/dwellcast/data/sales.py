@@ -34,6 +34,8 @@ class Sales(Result):
     """What the files covered. Regions that it leaves out are judged by `table` alone."""
     places: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """Regions' latitudes and longitudes. Others lie amid the sales of their first month."""
+    surroundings: Panel | None = None
+    """A panel whose groups, covariates and scenario those made from these sales take on."""
 
     def __post_init__(self) -> None:
         schema = self.table.schema
@@ -53,7 +55,7 @@ class Sales(Result):
 
         A month that was not published has no count. The count of a partial or under-reported month is provisional.
         """
-        return self._panel
+        return self._panel.with_surroundings_of(self.surroundings) if self.surroundings else self._panel
 
     def to_polars(self) -> pl.DataFrame:
         """The table, with its text as String."""

@@ -129,7 +129,7 @@ def _epoch(
         weights, moments = jax.lax.fori_loop(0, batches[0], descend, (weights, moments))
         return weights, moments, jax.lax.fori_loop(0, batches[1], add_loss, 0.0) * settings.batch / sizes[1]
 
-    seeds = weights, moments, order
+    seeds: PyTree = weights, moments, order
     if jax.default_backend() != "cpu":
         return jax.vmap(one_seed)(*seeds)
     # A CPU is twice as quick taking the seeds in turn, each as a batch of one, whose products XLA fuses better.

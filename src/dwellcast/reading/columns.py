@@ -133,6 +133,8 @@ def _candidates(table: Table, role: str, left: list[str]) -> list[str]:
         dated = [key for key in left if _is_dated(table, key)] if len(known) != 1 else []
         spelled = [key for key in dated if not table.values(key).str.contains(r"^\d+\.?\d*$").any()]
         return [key for key in known if key in dated] or known or (spelled if len(spelled) == 1 else [])
+    if role == "price" and "x" in table.names:  # Beside an x, y is a coordinate and not Nixtla's value.
+        known = [key for key in known if key != "y"]
     if role == "price" and not known:
         said = {key: words(table.names[key]) for key in left}
         priced = [key for key in left if "price" in said[key] and not said[key] & vocabulary.NOT_A_LEVEL]

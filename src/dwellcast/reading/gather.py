@@ -32,6 +32,8 @@ class Gathered:
     seen: set[Path] = field(default_factory=set)
     places: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The coordinates that came with sales which had already been read."""
+    surroundings: list[Panel] = field(default_factory=list)
+    """Panels that had already been read, with groups or covariates that their rows do not carry."""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -46,6 +48,8 @@ def gather(sources: tuple[Source, ...], options: ReadOptions) -> Gathered:
             source = source.data
         if isinstance(source, Panel | Sales):
             found.parts.append(_ready(source, type(source).__name__))
+            panel = source if isinstance(source, Panel) else source.surroundings
+            found.surroundings += [panel] if panel and (panel.groups or panel.covariates) else []
             found.places.update(source.places if isinstance(source, Sales) else {})
         elif isinstance(source, str) and source.lower() == "texas" and not Path(source).exists():
             found.parts.append(_typed(texas.table(), "texas", Layout(name=texas.CREDIT, roles={}, currency="USD")))

@@ -12,8 +12,8 @@ import polars as pl
 from dwellcast.reading.options import DateOrder
 from dwellcast.reading.table import Table
 
-NUMBERS = ("price", "volume", "provisional_volume", "area", "floor", "lat", "lon")
-LABELS = ("region", "code", "name")
+NUMBERS = ("price", "volume", "provisional_volume", "value", "area", "floor", "lat", "lon")
+LABELS = ("region", "code", "name", "group")
 FLAGS = ("total", "quarterly", "amends")
 
 

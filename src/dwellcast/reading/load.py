@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 from collections import Counter
+from dataclasses import replace
 from typing import Unpack, get_args
 
 import polars as pl
@@ -11,8 +12,9 @@ import polars as pl
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
-from dwellcast.reading import files, kind, limits, panels, part, regions, strays, transactions, where
+from dwellcast.reading import files, groups, kind, limits, panels, part, regions, strays, transactions, where
 from dwellcast.reading.account import Entry, Reading, itemised
+from dwellcast.reading.covariates import with_covariates
 from dwellcast.reading.gather import Gathered, gather, sheets
 from dwellcast.reading.ledger import PART, Ledger
 from dwellcast.reading.options import DateOrder, DecimalMark, ReadOptions, Source
@@ -36,25 +38,34 @@ def load(*sources: Source, **options: Unpack[ReadOptions]) -> Reading:
     conditions = where.conditions(options.get("where"))
     found = gather(sources, options)
     gazetteer = _gazetteer(options, found)
+    if column := options.get("group"):
+        groups.ask_for(column, found.parts)
     ledger = Ledger(found.parts, _rows(found.parts, conditions, options), found.notes, found.warnings)
     for condition in conditions:
         condition.check()
-    data = None
+    data, extras = None, Gathered()
     if len(ledger.rows):
-        data, codes = _data(ledger, conditions, options)
-        data = data and placed(data, codes, gazetteer, found.places, ledger)
-    entries = _entries(ledger)
+        data, named = _data(ledger, conditions, options)
+        data = data and placed(data, named, gazetteer, found.places, ledger)
+        data = data and _surrounded(data, named, options, found, extras)
+    kept = dict(ledger.rows[PART].value_counts().rows())
+    entries = tuple(_entry(each, kept.get(number, 0)) for number, each in enumerate(ledger.parts))
+    entries += tuple(_entry(each, each.read - each.dropped.total()) for each in extras.parts)
     if data is None and any("price" in each.layout.roles for each in ledger.parts) and not len(ledger.rows):
         dropped = sum((each.dropped for each in ledger.parts), Counter[str]())
         left_out = f" Left out {dropped.total():,}: {itemised(dropped)}." if dropped else ""
         raise DwellcastError(f"no rows of data in {listed(entry.name for entry in entries)}.{left_out}")
     guesses: dict[str, list[str]] = {}
-    for each in ledger.parts:
+    for each in ledger.parts + extras.parts:
         for guess in each.guesses:
             guesses.setdefault(guess, []).append(each.name)
-    cautions = [f"{listed(names, 2)}: {guess}" for guess, names in guesses.items()] + ledger.warnings
+    cautions = [f"{listed(names, 2)}: {guess}" for guess, names in guesses.items()] + ledger.warnings + extras.warnings
     return Reading(
-        found=data, paths=tuple(found.paths), entries=entries, notes=tuple(ledger.notes), cautions=tuple(cautions)
+        found=data,
+        paths=(*found.paths, *extras.paths),
+        entries=entries,
+        notes=tuple(ledger.notes),
+        cautions=tuple(cautions),
     )
 
 
@@ -108,18 +119,37 @@ def _rows(parts: list[Part], conditions: list[where.Condition], options: ReadOpt
 def _data(
     ledger: Ledger, conditions: list[where.Condition], options: ReadOptions
 ) -> tuple[Panel | Sales | None, pl.DataFrame]:
-    """The data, and each region's code."""
+    """The data, and each `region`'s `code` and `group`."""
     _prefer_one_measure(ledger)
     strays.drop(ledger)
     sales = kind.are_sales(ledger)
     if not sales:
         ledger.drop(pl.col("void"), None)
     regions.drop_totals(ledger, sales=sales)
-    named = regions.unify(ledger, sales=sales)
+    named = regions.restore_spellings(ledger, regions.unify(ledger, sales=sales))
+    member = pl.col("region").replace_strict(groups.collect(ledger), default=None, return_dtype=pl.String)
+    named = named.with_columns(group=member)
     currency = options.get("currency") or _currency(ledger)
     if not sales:
         return panels.build(ledger, currency), named
     return transactions.build(ledger, currency, {each: _span(each, conditions) for each in ledger.parts}), named
+
+
+def _surrounded(
+    data: Panel | Sales, named: pl.DataFrame, options: ReadOptions, found: Gathered, extras: Gathered
+) -> Panel | Sales:
+    """The data with its groups, covariates and scenario: those it came with, and those that were asked for."""
+    if not found.surroundings and all(options.get(name) is None for name in ("group", "covariates", "scenario")):
+        return data
+    panel = data if isinstance(data, Panel) else data.to_panel()
+    for earlier in found.surroundings:
+        panel = panel.with_surroundings_of(earlier)
+    if column := options.get("group"):
+        panel = groups.with_groups(
+            panel, column, dict(named.select("region", "group").drop_nulls().rows()), found.parts
+        )
+    panel = with_covariates(panel, dict(named.select("region", "code").drop_nulls().rows()), options, extras)
+    return panel if isinstance(data, Panel) else replace(data, surroundings=panel)
 
 
 def _prefer_one_measure(ledger: Ledger) -> None:
@@ -151,19 +181,15 @@ def _span(each: Part, conditions: list[where.Condition]) -> pl.DataFrame:
     return days
 
 
-def _entries(ledger: Ledger) -> tuple[Entry, ...]:
-    kept = dict(ledger.rows[PART].value_counts().rows())
-    return tuple(
-        Entry(
-            name=each.name,
-            kind=each.layout.name + _encoding(each.table.sheet),
-            noun="value" if each.table.wide else "row",
-            read=each.read,
-            kept=kept.get(number, 0),
-            dropped=dict(each.dropped),
-            notes=tuple(each.notes),
-        )
-        for number, each in enumerate(ledger.parts)
+def _entry(each: Part, kept: int) -> Entry:
+    return Entry(
+        name=each.name,
+        kind=each.layout.name + _encoding(each.table.sheet),
+        noun="value" if each.table.wide else "row",
+        read=each.read,
+        kept=kept,
+        dropped=dict(each.dropped),
+        notes=tuple(each.notes),
     )
 
 

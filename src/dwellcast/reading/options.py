@@ -31,6 +31,12 @@ class ReadOptions(TypedDict, total=False):
     """The rows to keep: `{"property_type": ["F", "T"]}` or `["property_type=F,T", "date=2015..2020"]`."""
     places: TableSource | None
     """A table of latitudes and longitudes, with each region's code or name."""
+    covariates: TableSource | Sequence[TableSource] | None
+    """Tables of other series, national or by region, of any frequency. `"FILE:COLUMN"` chooses one column."""
+    scenario: TableSource | Sequence[TableSource] | None
+    """Values that those series are supposed to take after the last period."""
+    group: str | None
+    """The column that names the larger area which each region lies in."""
     dates: DateOrder | None
     """How to read 03/04/2021."""
     decimal: DecimalMark | None

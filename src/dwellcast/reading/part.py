@@ -30,7 +30,9 @@ _RANGES = {
     "lat": (-90, 90),
     "lon": (-180, 360),
 }
-_VALUES = ("price", "volume", "provisional_volume")
+_VALUES = ("price", "volume", "provisional_volume", "value")
+AS_WRITTEN = {"region": "region_as_written", "unit": "unit_as_written"}
+"""Where a user's own label is kept, if tidying changed it."""
 
 
 @dataclass(kw_only=True, eq=False)
@@ -154,6 +156,9 @@ class _Reader:
         typed |= {role: _labels(cells[role]) for role in LABELS if role in cells}
         typed |= {role: cells[role].fill_null(False) for role in FLAGS if role in cells}
         typed |= {role: tidied(cells[role]) for role in ("building", "unit") if role in cells}
+        for role, column in AS_WRITTEN.items():
+            if self.part.layout.own and role in cells and (changed := cells[role] != typed[role].cast(pl.String)).any():
+                typed[column] = cells[role].set(~changed.fill_null(False), None)
         if "id" in cells:
             typed["id"] = cells["id"].hash().set(cells["id"].is_null(), None)
         # A floor such as "ground" or an area of 0 is unknown, and the sale is none the worse.
@@ -185,7 +190,8 @@ class _Reader:
 
     def _incomplete(self, typed: pl.DataFrame) -> dict[str, pl.Expr]:
         values = [pl.col(f"_{role}").is_null() for role in _VALUES if role in typed]
-        wanted = " or ".join(noun for role, noun in (("price", "price"), ("volume", "count")) if role in typed)
+        nouns = {"price": "price", "volume": "count", "value": "value"}
+        wanted = " or ".join(noun for role, noun in nouns.items() if role in typed)
         return {"no region": pl.col("_region").is_null(), f"no {wanted}": pl.all_horizontal(pl.lit(True), *values)}
 
     def _check(self, raw: pl.DataFrame, typed: pl.DataFrame, wanted: pl.Series) -> None:
@@ -215,7 +221,7 @@ class _Reader:
 def _expression(role: str, given: pl.Expr | str) -> pl.Expr:
     if not isinstance(given, str):
         return given
-    return text(given) if role in ("building", "unit") else pl.col(given)
+    return text(given) if role == "building" else pl.col(given)
 
 
 def _is_native(role: str, kind: pl.DataType) -> bool:

@@ -50,14 +50,21 @@ def _headless(sheet: Sheet) -> Table | None:
     return None
 
 
-def _laid_out(found: Table, names: Mapping[str, str], alone: bool) -> tuple[Table, Layout]:
-    measure = titled(found.sheet, names)
+def published(found: Table) -> tuple[Table, Layout] | None:
+    """The table under its publisher's keys, and its layout. None for anyone's own table."""
     for publisher in PUBLISHERS:
         if (renamed := _renamed(found, publisher)) is None:
             continue
         layout = publisher.layout(renamed) if callable(publisher.layout) else publisher.layout
         if layout is not None:
-            return renamed, _overridden(layout, renamed, names, measure if found.wide else None)
+            return renamed, layout
+    return None
+
+
+def _laid_out(found: Table, names: Mapping[str, str], alone: bool) -> tuple[Table, Layout]:
+    measure = titled(found.sheet, names)
+    if known := published(found):
+        return known[0], _overridden(known[1], known[0], names, measure if found.wide else None)
     return found, own.layout(found, columns.named(found, names), measure, alone=alone)
 
 

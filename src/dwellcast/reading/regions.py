@@ -6,7 +6,7 @@ import polars as pl
 
 from dwellcast.reading import vocabulary
 from dwellcast.reading.ledger import Ledger
-from dwellcast.reading.part import TOTALS
+from dwellcast.reading.part import AS_WRITTEN, TOTALS
 from dwellcast.reading.text import fold, listed
 
 
@@ -31,6 +31,26 @@ def unify(ledger: Ledger, *, sales: bool) -> pl.DataFrame:
         ledger.rows.replace_column(ledger.rows.get_column_index("region"), found["label"].alias("region"))
     ledger.forget("code")
     return table.group_by(region="label", maintain_order=True).agg(pl.col("code").drop_nulls().first())
+
+
+def restore_spellings(ledger: Ledger, named: pl.DataFrame) -> pl.DataFrame:
+    """A label that is always written one odd way, say with a trailing space, is a key: it comes back as it was given.
+
+    Where most labels are padded, the padding is the file's and not theirs. Returns `named` with the new spellings.
+    """
+    for role, column in AS_WRITTEN.items():
+        if column not in ledger.rows:
+            continue
+        rows, written = ledger.rows, pl.col(column)
+        labels = rows.group_by(role).agg(written.drop_nulls().first(), steady=written.n_unique() == 1)
+        if 2 * labels[column].count() < len(labels):
+            given = dict(labels.filter("steady").select(role, column).drop_nulls().rows())
+            rows.replace_column(
+                rows.get_column_index(role), rows[role].cast(pl.String).replace(given).cast(rows[role].dtype)
+            )
+            named = named.with_columns(pl.col(f"^{role}$").replace(given))
+        ledger.forget(column)
+    return named
 
 
 def drop_totals(ledger: Ledger, *, sales: bool) -> None:

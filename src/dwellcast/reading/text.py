@@ -35,7 +35,8 @@ def tidy(label: str) -> str:
 
 
 def tidied(labels: pl.Series) -> pl.Series:
-    """`tidy` for a column of many different labels that have no padding."""
+    """`tidy` for a column of many different labels. An empty one is null."""
+    labels = labels.str.strip_chars().replace("", None)
     if (labels.str.len_bytes() != labels.str.len_chars()).any():
         labels = labels.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     return labels
