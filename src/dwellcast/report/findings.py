@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from dwellcast.report.analysis import Analysis
 
 _NAMED = 3
+_FLAT = 0.005
+_NARROW = 70
+"""An 80% range that held less than this percent of outcomes earns a warning."""
 
 
 class Finding(NamedTuple):
@@ -46,8 +49,9 @@ def last_year(forecast: Forecast) -> str:
 def headline(analysis: Analysis) -> str:
     market, panel = analysis.totals, analysis.forecast.panel
     subject = f"Prices in {panel.shown_names[0]}" if len(panel.regions) == 1 else "Prices"
-    span = "over the coming year" if market.horizon == panel.frequency.per_year else "than a year earlier"
-    return f"{subject} are forecast to be {higher(market.yearly_growth[0])} {span}"
+    growth, end = market.columns["growth"][0, -1], when(panel, panel.length + market.horizon - 1)
+    move = "change little" if abs(growth) < _FLAT else f"{'rise' if growth > 0 else 'fall'} {abs(growth):.1%}"
+    return f"{subject} are forecast to {move} in the year to {end}"
 
 
 def findings(analysis: Analysis) -> list[Finding]:
@@ -55,24 +59,26 @@ def findings(analysis: Analysis) -> list[Finding]:
 
 
 def key_figures(analysis: Analysis) -> list[KeyFigure]:
-    market, forecast, trend = analysis.totals, analysis.forecast, analysis.trends["totals"]
-    before = (
-        f"after {signed(trend.past_price[0])} in the past year"
-        if np.isfinite(trend.past_price[0])
-        else "on a year earlier"
-    )
-    figures = [KeyFigure("Price forecast", signed(market.yearly_growth[0]), before)]
+    market, trend = analysis.totals, analysis.trends["totals"]
+    end, past = when(market.panel, market.panel.length + market.horizon - 1), trend.past_price[0]
+    before = f"after {signed(past)} in the past year" if np.isfinite(past) else "on a year earlier"
+    figures = [KeyFigure(f"Price in {end}", signed(market.columns["growth"][0, -1]), "on a year earlier")]
+    figures.append(KeyFigure("Average price, " + _averaged(market), signed(market.yearly_growth[0]), before))
     if np.isfinite(sales := market.columns["volume"][0, -market.panel.frequency.per_year :].sum()):
-        periods = counted(min(market.horizon, market.panel.frequency.per_year), market.panel.frequency.noun)
-        change = np.isfinite(trend.volume[0])
-        value, note = (signed(trend.volume[0]), f"{money(sales, None)} in") if change else (money(sales, None), "in")
-        figures.append(KeyFigure("Sales forecast", value, f"{note} {periods}"))
-    if len(rows := forecast.by_growth()) > 1:
-        rising = (forecast.yearly_growth[rows] >= 0).sum()
-        figures.append(KeyFigure("Regions set to rise", f"{rising:,}", f"of {len(rows):,} with a current price"))
+        total, known = money(round(sales), None), np.isfinite(trend.volume[0])
+        value, note = (signed(trend.volume[0]), f"to {total} in all") if known else (total, "in all")
+        figures.append(KeyFigure("Sales, " + _averaged(market), value, note))
     if score := _own_scores(analysis).get("price"):
         figures.append(KeyFigure("Average miss", f"{score['mape']:.1f}%", "on a region's price, in past tests"))
     return figures
+
+
+def _averaged(forecast: Forecast) -> str:
+    """`last_year`, in short."""
+    frequency = forecast.panel.frequency
+    if forecast.horizon > frequency.per_year:
+        return "final year"
+    return f"next {counted(forecast.horizon, frequency.noun).removeprefix('1 ')}"
 
 
 def _market(analysis: Analysis) -> Finding:
@@ -80,12 +86,12 @@ def _market(analysis: Analysis) -> Finding:
     last = {name: float(grid[0, -1]) for name, grid in market.columns.items()}
     price, low, high = (money(last[name], panel.currency) for name in ("price", "price_lo80", "price_hi80"))
     unit = f" (in {panel.currency})" if panel.currency and not symbol(panel.currency) else ""
+    end = when(panel, panel.length + market.horizon - 1)
     where = panel.shown_names[0] if len(panel.regions) == 1 else "the whole market"
     return Finding(
         "Outlook",
-        f"For {last_year(market)}, prices in {where} are forecast to average {higher(market.yearly_growth[0])} than "
-        f"a year earlier. The forecast for {when(panel, panel.length + market.horizon - 1)} is {price}{unit}, with an "
-        f"80% range of {low} to {high}; the chance of a fall on the year is {chance(last['chance_of_fall'])}.",
+        f"The price in {where} is forecast at {price}{unit} for {end}, {higher(last['growth'])} than a year earlier. "
+        f"The 80% range is {low} to {high}, and the chance of a fall is {chance(last['chance_of_fall'])}.",
     )
 
 
@@ -103,8 +109,9 @@ def _regions(analysis: Analysis) -> Finding | None:
     share = f"{'all' if falling == len(rows) else f'{falling:,} of the'} {len(rows):,} regions"
     return Finding(
         "Regions",
-        f"Growth is forecast to be fastest in {strongest}, and slowest in {weakest}. "
-        + (f"Prices are forecast to fall in {share}." if falling else "No region is forecast to fall."),
+        f"Averaged over {last_year(forecast)}, growth is forecast to be fastest in {strongest}, "
+        f"and slowest in {weakest}. "
+        + f"That average is below the year before's in {share if falling else 'no region'}.",
     )
 
 
@@ -120,11 +127,11 @@ def _trust(analysis: Analysis) -> Finding:
     ]
     if worse:
         sentences.append("So on this data, rely on the range more than on the central figure.")
-    elif price["cover80"] < 70:
+    elif price["cover80"] < _NARROW:
         sentences.append("So on this data the ranges have been too narrow.")
     if sales := scores.get("volume"):
         sentences.append(f"Sales forecasts missed by {sales['mape']:.1f}%{_against(sales)}.")
-    return Finding("Trust", " ".join(sentences), caution=worse or price["cover80"] < 70)
+    return Finding("Trust", " ".join(sentences), caution=worse or price["cover80"] < _NARROW)
 
 
 def _own_scores(analysis: Analysis) -> dict[str, dict[str, Any]]:

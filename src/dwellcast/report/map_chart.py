@@ -1,64 +1,26 @@
-"""Regions as dots on a map, in classes that differ by shape or lightness as well as by hue."""
+"""Regions as marks on a map."""
 
 from __future__ import annotations
 
-from itertools import pairwise
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 from jaxtyping import Bool, Float
-from plotly.colors import sample_colorscale
 
 from dwellcast.data.panel import Panel
+from dwellcast.report.map_classes import Class
 from dwellcast.report.outlines import Box, outlines
+from dwellcast.report.sizes import recent_sales
 from dwellcast.report.style import INK, MUTED, figure, plain
-from dwellcast.wording import MINUS, signed
 
-PerRegion = Float[np.ndarray, " region"]
+Points = Float[np.ndarray, "region lon_lat=2"]
 _SEA, _LAND, _BORDER = "#e9eff3", "#fcfbf8", "#bfc6cd"
-_RISING, _FALLING = ["#d3e6f3", "#4a9bcb", "#073763"], ["#fbd9b4", "#e5822d", "#8f3400"]
-_STEPS = np.outer(10.0 ** np.arange(-3, 4), [1, 2, 2.5, 5]).ravel()
 _LEAST_DEGREES = 0.3
+_CITY_DEGREES = 1.0
+"""In a smaller view Natural Earth's borders are visibly out of place, so a small map says where the view is."""
+_FEW, _MANY = 100, 3000
 _MOST_LABELS = 7
-
-
-class Class(NamedTuple):
-    """Regions that are drawn alike, and what their hover says."""
-
-    name: str
-    members: Bool[np.ndarray, " region"]
-    colour: str
-    symbol: str
-    values: list[str]
-
-
-def growth_classes(growth: PerRegion) -> list[Class]:
-    """Up to six even classes, with zero as an edge. The outer two are open, so one extreme cannot pale the rest."""
-    known, values = np.isfinite(growth), [signed(value) for value in growth.tolist()]
-    unknown = Class("No recent price", ~known, "#fff", "circle", values)
-    if not known.any():
-        return [unknown]
-    low, high = np.quantile(growth[known], [0.03, 0.97])
-    step = next((s for s in _STEPS if np.floor(high / s) - np.floor(low / s) < 6), _STEPS[-1])
-    inner = step * np.arange(np.floor(low / step) + 1, np.floor(high / step) + 1)
-    straddles = growth[known].min() < 0 <= growth[known].max()
-    edges = [-np.inf, *np.union1d(inner, [0.0] * int(straddles)), np.inf]
-    spans = [(a, b, members) for a, b in pairwise(edges) if (members := (growth >= a) & (growth < b)).any()]
-    falling = sum(growth[members][0] < 0 for *_, members in spans)
-    depth = max(falling, len(spans) - falling, 2)
-    classes = []
-    for place, (a, b, members) in enumerate(spans, -falling):
-        colour = sample_colorscale(_RISING if place >= 0 else _FALLING, [max(place, ~place) / (depth - 1)])[0]
-        classes.append(Class(_span_name(a, b), members, colour, "circle" if place >= 0 else "triangle-down", values))
-    return [*classes, unknown]
-
-
-def _span_name(low: float, high: float) -> str:
-    a, b = (f"{100 * edge + 0:g}".replace("-", MINUS) for edge in (low, high))
-    if np.isinf(low):
-        return "Forecast" if np.isinf(high) else f"Under {b}%"
-    return f"Over {a}%" if np.isinf(high) else f"{a} to {b}%"
 
 
 def placed(panel: Panel) -> Bool[np.ndarray, " region"]:
@@ -70,36 +32,27 @@ def map_chart(panel: Panel, views: dict[str, list[Class]]) -> go.Figure:
     """The first view is visible. Each trace's `meta` names its view, and its `customdata` holds the regions' rows."""
     assert panel.coordinates is not None
     points, shown = panel.coordinates[:, ::-1], placed(panel)
-    view, whole = opening_view(points[shown]), _padded(points[shown], 0.1)
-    reach = 1.2 * np.ptp(view, axis=0).max()
-    traces = [
-        go.Scatter(x=x.tolist(), y=y.tolist(), mode="lines", fill="toself", fillcolor=fill, hoverinfo="skip").update(
-            line={"color": _BORDER, "width": 0.7}, showlegend=False
-        )
-        for lakes, fill in ((False, _LAND), (True, _SEA))
-        for x, y in [outlines(whole + np.array([[-reach], [reach]]), lakes=lakes, grain=reach / 1200).round(3).T]
-    ]
-    weight, names = _weights(panel), [plain(name) for name in panel.shown_names]
-    sizes = np.clip(170 / np.sqrt(shown.sum()), 3, 19) * (0.55 + 0.9 * np.sqrt(weight))
+    view = opening_view(points[shown])
+    span, stretch = np.ptp(view, axis=0), 1 / max(np.cos(np.radians(view[:, 1].mean())), 0.1)
+    city, reach = span.max() < _CITY_DEGREES, 1.2 * span.max() * np.array([[-1], [1]])
+    traces = _ground(_padded(points[shown], 0.1) + reach, span.max() / 1000, borders=not city)
+
+    sales, names = recent_sales(panel), [plain(name) for name in panel.shown_names]
+    weight = np.minimum(sales / np.quantile(sales[sales > 0], 0.98), 1.2) if sales.any() else sales + 0.2
+    sizes = np.clip(160 / np.sqrt(shown.sum()), 3, 19) * (0.7 + 0.7 * np.sqrt(weight))
     for number, (title, classes) in enumerate(views.items()):
-        for each in classes:
+        for rank, each in sorted(enumerate(classes), key=lambda pair: pair[1].symbol != "circle"):
             if len(rows := np.flatnonzero(each.members & shown)):
                 rows = rows[np.argsort(-weight[rows])]
-                edge = {"color": MUTED, "width": 0.5 if shown.sum() < 3000 else 0}
-                size = (sizes[rows] * (1 if each.symbol == "circle" else 1.15)).round(1).tolist()
-                dots = go.Scatter(
-                    x=points[rows, 0].round(4).tolist(), y=points[rows, 1].round(4).tolist(), mode="markers"
-                )
-                dots.update(
-                    marker={"color": each.colour, "symbol": each.symbol, "size": size, "line": edge, "opacity": 1}
-                )
-                dots.update(text=[f"{names[row]}: {each.values[row]}" for row in rows], hoverinfo="text")
-                traces.append(dots.update(name=each.name, meta=title, customdata=rows.tolist(), visible=number == 0))
-    stretch = 1 / max(np.cos(np.radians(view[:, 1].mean())), 0.1)
-    width, height = np.ptp(view, axis=0) * [1, stretch]
-    return figure(
+                size = sizes[rows] * (1 if each.symbol == "circle" else 1.2)
+                marker = {"color": each.colour, "symbol": each.symbol, "size": size.round(1).tolist(), "opacity": 1}
+                marks = _scatter(points[rows], mode="markers", name=each.name, meta=title, legendrank=rank)
+                marks.update(marker=marker | {"line": {"color": MUTED, "width": 0.5 * (shown.sum() < _MANY)}})
+                marks.update(text=[f"{names[row]}: {each.values[row]}" for row in rows], hoverinfo="text")
+                traces.append(marks.update(customdata=rows.tolist(), visible=number == 0))
+    chart = figure(
         *traces,
-        height=int(np.clip(520 * height / width, 340, 520)),
+        height=380 if city else int(np.clip(520 * stretch * span[1] / span[0], 340, 520)),
         xaxis={"visible": False, "range": view[:, 0].tolist()},
         yaxis={"visible": False, "range": view[:, 1].tolist(), "scaleanchor": "x", "scaleratio": stretch},
         plot_bgcolor=_SEA,
@@ -110,34 +63,52 @@ def map_chart(panel: Panel, views: dict[str, list[Class]]) -> go.Figure:
             for row in _labelled(points, weight, view)
         ],
     )
+    return _with_locator(chart, view.mean(0), stretch) if city else chart
 
 
-def opening_view(points: Float[np.ndarray, "region lon_lat=2"]) -> Box:
+def opening_view(points: Points) -> Box:
     """Round the regions, less any few that lie so far off that they would squeeze the rest, as Hawaii would."""
     low, high = np.quantile(points, [0.05, 0.95], axis=0)
     slack = 0.4 * np.maximum(high - low, (high - low).max() / 2) + _LEAST_DEGREES
     near = ((points >= low - slack) & (points <= high + slack)).all(1)
-    return _padded(
-        points[near] if len(points) > 100 and near.mean() > 0.97 else points, 0.08 if len(points) > 20 else 0.3
-    )
+    bulk = points[near] if len(points) > _FEW and near.mean() > 0.97 else points
+    return _padded(bulk, 0.06 if len(points) > 20 else 0.3)
 
 
-def _padded(points: Float[np.ndarray, "region lon_lat=2"], share: float) -> Box:
+def _padded(points: Points, share: float) -> Box:
     half = np.maximum(np.ptp(points, axis=0) * (0.5 + share), _LEAST_DEGREES / 2)
     return (points.min(0) + points.max(0)) / 2 + np.array([-half, half])
 
 
-def _weights(panel: Panel) -> PerRegion:
-    """From 0 to 1, by recent sales."""
-    if panel.volume is None:
-        return np.full(len(panel.regions), 0.2)
-    sales = np.nansum(panel.volume[:, -2 * panel.frequency.per_year :], axis=1)
-    return np.minimum(sales / max(np.quantile(sales, 0.99), 1), 1.5) / 1.2
+def _scatter(points: Points, **style: Any) -> go.Scatter:
+    x, y = points.round(4).T.tolist()
+    return go.Scatter(x=x, y=y, **style)
 
 
-def _labelled(points: Float[np.ndarray, "region lon_lat=2"], weight: PerRegion, view: Box) -> list[int]:
-    """The largest regions whose names would not collide. Among many dots, names would only hide them."""
-    if len(points) > 100:
+def _ground(box: Box, grain: float, *, borders: bool = True, **axes: str) -> list[go.Scatter]:
+    line = {"color": _BORDER, "width": 0.6} if borders else {"color": _LAND, "width": 5}
+    style = {"mode": "lines", "fill": "toself", "line": line, "hoverinfo": "skip", "showlegend": False}
+    return [
+        _scatter(outlines(box, lakes=lakes, grain=grain), fillcolor=fill, **style, **axes)
+        for lakes, fill in ((False, _LAND), (True, _SEA))
+    ]
+
+
+def _with_locator(chart: go.Figure, centre: np.ndarray, stretch: float) -> go.Figure:
+    around, axes = centre + np.array([[-3], [3]]), {"xaxis": "x2", "yaxis": "y2"}
+    here = _scatter(centre[None], mode="markers", marker={"color": INK, "size": 7, "symbol": "square"}, **axes)
+    chart.add_traces([*_ground(2 * around - centre, 0.04, **axes), here.update(hoverinfo="skip", showlegend=False)])
+    fixed = {"showticklabels": False, "ticks": "", "showgrid": False, "zeroline": False, "fixedrange": True}
+    fixed |= {"showline": True, "mirror": True, "linecolor": MUTED}
+    return chart.update_layout(
+        xaxis2=fixed | {"domain": [0.02, 0.27], "anchor": "y2", "range": around[:, 0].tolist()},
+        yaxis2=fixed | {"domain": [0.025, 0.32], "anchor": "x2", "range": (centre[1] + np.array([-1, 1])).tolist()},
+    ).update_layout(yaxis2={"scaleanchor": "x2", "scaleratio": stretch})
+
+
+def _labelled(points: Points, weight: np.ndarray, view: Box) -> list[int]:
+    """The largest regions whose names would not collide. Among many marks, names would only hide them."""
+    if len(points) > _FEW:
         return []
     chosen: list[int] = []
     room = np.ptp(view, axis=0).max() * np.array([0.22, 0.07])

@@ -18,7 +18,7 @@ from dwellcast.reading.text import listed
 from dwellcast.reconstruction.result import Reconstruction
 from dwellcast.report import charts, series_charts
 from dwellcast.report.explanation_page import contribution_chart
-from dwellcast.report.regions_section import by_size
+from dwellcast.report.sizes import by_size
 from dwellcast.report.style import COLOURS, DASHES, figure, plain, tint
 from dwellcast.result import Result
 

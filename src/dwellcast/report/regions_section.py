@@ -10,10 +10,11 @@ import polars as pl
 from dwellcast.data.panel import Panel
 from dwellcast.explanation.contributions import CAUSES
 from dwellcast.explanation.result import Explanation
-from dwellcast.report import map_chart, series_charts
+from dwellcast.report import map_chart, map_classes, series_charts
 from dwellcast.report.analysis import Analysis
 from dwellcast.report.findings import when
 from dwellcast.report.packing import pack
+from dwellcast.report.sizes import by_size
 from dwellcast.wording import symbol
 
 NUMBERS = 1_400_000
@@ -36,7 +37,7 @@ def regions_section(analysis: Analysis) -> dict[str, Any]:
         grids |= series_charts.fan_lines(forecast, rows, target, periods)
 
     shown, latest = panel.select(rows), panel.length - 1 - np.isfinite(panel.price)[:, ::-1].argmax(1)
-    views = {"Forecast growth": map_chart.growth_classes(growth[rows])}
+    views = {"Forecast growth": map_classes.growth_classes(growth[rows])}
     placed = map_chart.placed(shown)
     numbers = {"price": panel.price[rows, latest[rows]], "past": analysis.trends["regions"].past_price[rows]}
     columns = pl.DataFrame(numbers | {"growth": growth[rows]}, nan_to_null=True).select(
@@ -60,14 +61,6 @@ def regions_section(analysis: Analysis) -> dict[str, Any]:
         "spans": [(years, f"{years} years") for years in (5, 10) if years * panel.frequency.per_year < periods]
         + [("", "All")],
     }
-
-
-def by_size(panel: Panel) -> np.ndarray:
-    """Rows, from the most sales in the last two years to the fewest, and then by the number of prices."""
-    recent = np.s_[:, -2 * panel.frequency.per_year :]
-    sales = np.zeros(len(panel.regions)) if panel.volume is None else np.nansum(panel.volume[recent], axis=1)
-    priced = np.isfinite(panel.price)
-    return np.lexsort((-priced.sum(1), -sales, ~priced[recent].any(1)))
 
 
 def _periods_drawn(panel: Panel, regions: int, horizon: int) -> int:

@@ -77,7 +77,7 @@ def unit_chart(found: Reconstruction, row: int, currency: str | None = None, **l
 
 def compact_fans(forecast: Forecast, row: int, periods: int, heights: tuple[int, int]) -> dict[str, go.Figure]:
     """A fan for each target that has a forecast, to stand one over the other with their dates in line."""
-    layout = {"showlegend": False, "margin": {"l": 74, "r": 6, "t": 8, "b": 24}}
+    layout = {"showlegend": False, "margin": {"l": 74, "r": 16, "t": 8, "b": 24}, "meta": "fan"}
     return {
         target: fan_chart(forecast, row, target, periods, height=height, **layout)
         for target, height in zip(forecast.panel.targets, heights, strict=False)

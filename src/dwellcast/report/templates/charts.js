@@ -17,8 +17,15 @@ const charts = (() => {
   function draw(box) {
     if (!box.clientWidth) return;
     const {data, layout} = figure(box), first = !box.data;
+    if (layout.meta === "fan") limit(data, layout);
     Plotly.react(box, data, Object.assign(layout, {width: box.clientWidth, datarevision: {}}), settings);
     if (first) box.dispatchEvent(new Event("drawn"));
+  }
+
+  // A very wide band runs off the top, where it would otherwise flatten the lines.
+  function limit(data, layout) {
+    const lines = data.filter((trace) => !/_(lo|hi)\d+$/.test(trace.meta)).flatMap((trace) => trace.y);
+    layout.yaxis.autorangeoptions = {clipmax: 2 * Math.max(...lines) || undefined};
   }
 
   function fit(box) {

@@ -11,6 +11,7 @@ function regionMap(choose) {
   }
   const range = (axis) => layout[`${axis}axis`].range;
   const inView = (place) => ["x", "y"].every((axis) => place[axis] >= range(axis)[0] && place[axis] <= range(axis)[1]);
+  const byRank = (a, b) => a.legendrank - b.legendrank;
   let chosen;
 
   function redraw() {
@@ -35,7 +36,7 @@ function regionMap(choose) {
 
   onSwitch("map-view", (view) => {
     for (const trace of classes) trace.visible = trace.meta === view;
-    byId("map-key").replaceChildren(...classes.filter((trace) => trace.visible).map(({name, marker}) =>
+    byId("map-key").replaceChildren(...classes.filter((trace) => trace.visible).sort(byRank).map(({name, marker}) =>
       element("span", {}, element("i", {className: marker.symbol, style: `--colour: ${marker.color}`}), name)));
     redraw();
   });

@@ -47,9 +47,9 @@ function regionView() {
     put("latest-period", known(regions.price[row]) ? regions.periods[regions.latest[row]] : "No prices");
     put("latest-price", latestPrice(row));
     put("end-price", money(price));
-    put("end-range", known(price) ? `80% range ${money(low)} to ${money(high)}` : "no forecast");
+    put("end-range", known(price) ? `80% range:\n${money(low)} to ${money(high)}` : "no forecast");
     put("end-chance", chance(lines.chance_of_fall[0]));
-    put("region-note", regions.note[row] ? `Note: ${regions.note[row]}.` : "");
+    put("region-note", regions.note[row] ? `${regions.note[row]}.` : "");
     put("region-response", response());
     drawFans();
     if (byId("why")) drawDrivers();
