@@ -1,3 +1,4 @@
+from .api.anomalies import anomalies as anomalies
 from .api.backtest import backtest as backtest
 from .api.explain import explain as explain
 from .api.forecast import forecast as forecast
@@ -10,6 +11,8 @@ from .api.study import study as study
 from .data.calendar import Frequency as Frequency
 from .data.panel import Panel as Panel
 from .data.sales import Sales as Sales
+from .detection.egcn import Egcn as Egcn
+from .detection.result import Anomalies as Anomalies
 from .errors import DwellcastError as DwellcastError
 from .evaluation.backtest import Backtest as Backtest
 from .explanation.result import Explanation as Explanation
@@ -19,6 +22,8 @@ from .forecasting.models.baselines import Naive as Naive
 from .forecasting.models.baselines import SeasonalNaive as SeasonalNaive
 from .forecasting.models.ex_kan import ExKan as ExKan
 from .forecasting.models.ex_kan_paper import ExKanPaper as ExKanPaper
+from .forecasting.models.mixers import NHits as NHits
+from .forecasting.models.mixers import TsMixer as TsMixer
 from .forecasting.models.sequence import Gru as Gru
 from .forecasting.models.sequence import Lstm as Lstm
 from .forecasting.models.sequence import Transformer as Transformer

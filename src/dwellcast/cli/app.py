@@ -7,6 +7,7 @@ from contextlib import suppress
 import platformdirs
 import typer
 
+from dwellcast.cli.anomalies import anomalies
 from dwellcast.cli.backtest import backtest
 from dwellcast.cli.explain import explain
 from dwellcast.cli.forecast import forecast
@@ -28,6 +29,7 @@ app.command()(run)
 app.command()(inspect)
 app.command()(forecast)
 app.command()(explain)
+app.command()(anomalies)
 app.command()(backtest)
 app.command()(reconstruct)
 app.command()(simulate)

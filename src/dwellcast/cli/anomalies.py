@@ -1,0 +1,45 @@
+"""`dwellcast anomalies`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dwellcast import output
+from dwellcast.cli import terminal
+from dwellcast.cli.sources import reads_sources
+from dwellcast.detection.registry import DEFAULT, DETECTORS
+
+if TYPE_CHECKING:
+    from dwellcast.reading.account import Reading
+
+
+@reads_sources
+def anomalies(
+    reading: Reading,
+    method: Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(DETECTORS)}.")] = DEFAULT,
+    threshold: Annotated[float | None, typer.Option(metavar="SCORE", help="Flag the regions above this.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write .csv, .parquet or .xlsx, and beside it NAME-episodes with the rest."),
+    ] = None,
+) -> None:
+    """Find the regions that behaved strangely, when, and how."""
+    from dwellcast.api.anomalies import anomalies
+
+    paths = []
+    if out:
+        output.check_table_target(out, reading.paths)
+        paths = [out, out.with_stem(f"{out.stem}-episodes")]
+        output.check_table_target(paths[1], reading.paths)
+    result = anomalies(reading, method=method, threshold=threshold)
+    terminal.say("\n".join(result.lines()))
+    regions = result.to_polars()
+    for path, table in zip(paths, (regions, result.episodes()), strict=False):
+        output.write_table(table, path)
+        terminal.say(f"Wrote {len(table):,} row{'s' * (len(table) != 1)} to {path}.")
+    if not out and result.flagged.any():
+        terminal.say()
+        terminal.show_table(regions.filter("flagged").drop("flagged", "compared_with", "note"))

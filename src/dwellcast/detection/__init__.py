@@ -1,0 +1,1 @@
+"""Which regions behave strangely, when, and how."""

@@ -1,0 +1,100 @@
+"""Each region's few closest others, by distance and by correlation."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+from scipy.sparse import csr_array
+
+from dwellcast.detection import robust
+
+EARTH_KM = 6371.0088
+_BLOCK = 128
+_NEARBY = 8
+"""Distances are measured against the usual distance to this many-th nearest region."""
+
+
+class Graph(NamedTuple):
+    """Each region's edges, heaviest first. A spare place in a list has no weight. No region is its own neighbour."""
+
+    neighbours: Int[np.ndarray, "region edge"]
+    weights: Float[np.ndarray, "region edge"]
+
+    @property
+    def isolated(self) -> Bool[np.ndarray, " region"]:
+        return ~self.weights.any(1)
+
+    def mean(self, values: Float[np.ndarray, "region period"], seen: Bool[np.ndarray, "region period"]) -> np.ndarray:
+        """The weighted mean over the neighbours that were seen; zero where there were none."""
+        regions, edges = self.weights.shape
+        starts = np.arange(regions + 1) * edges
+        matrix = csr_array((self.weights.ravel(), self.neighbours.ravel(), starts), shape=(regions, regions))
+        return matrix @ (values * seen) / np.maximum(matrix @ seen.astype(np.float32), 1e-9)
+
+    def with_loops(self) -> Graph:
+        """Each region first in its own list, with a weight of one."""
+        own = np.arange(len(self.weights))
+        return Graph(np.column_stack([own, self.neighbours]), np.pad(self.weights, ((0, 0), (1, 0)), constant_values=1))
+
+
+def haversine(a: Float[np.ndarray, "a 2"], b: Float[np.ndarray, "b 2"]) -> Float[np.ndarray, "a b"]:
+    """Kilometres between latitudes and longitudes in degrees."""
+    return _kilometres(np.sqrt(np.maximum(2 - 2 * _on_sphere(a) @ _on_sphere(b).T, 0)))
+
+
+def build_graph(
+    sequences: Float[np.ndarray, "region period"],
+    coordinates: Float[np.ndarray, "region 2"] | None,
+    *,
+    edges: int,
+    alpha: float = 0.5,
+    reach: float = np.inf,
+) -> Graph:
+    """Keep each region's heaviest `edges`, weighing `alpha * closeness + (1 - alpha) * correlation`.
+
+    Closeness is exp(-distance / usual distance), and no edge is longer than `reach` usual distances. A pair that
+    lacks coordinates goes by correlation alone, and a region whose sequence is all NaN has no edges. Rows are worked
+    through in blocks, so memory grows with the regions and not with their square.
+    """
+    seen, regions = ~np.isnan(sequences), len(sequences)
+    centred = (np.nan_to_num(sequences) - robust.mean(np.nan_to_num(sequences), seen)) * seen
+    unit = (centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)).astype(np.float32)
+    usual, present, edges = _usual_distance(coordinates), seen.any(1), max(min(edges, regions - 1), 1)
+    graph = Graph(np.zeros((regions, edges), np.int32), np.zeros((regions, edges), np.float32))
+    for start in range(0, regions, _BLOCK):
+        rows = np.arange(start, min(start + _BLOCK, regions))
+        weight = unit[rows] @ unit.T
+        if coordinates is not None and usual:
+            distance = haversine(coordinates[rows], coordinates) / np.float32(usual)
+            blend = (alpha * np.exp(-np.minimum(distance, 50)) + (1 - alpha) * weight) * (distance <= reach)
+            weight = np.where(np.isnan(distance), weight, blend)
+        weight *= present & present[rows, None]
+        weight[np.arange(len(rows)), rows] = -np.inf
+        kept = np.argpartition(weight, -edges, axis=1)[:, -edges:]
+        kept = np.take_along_axis(kept, np.argsort(-np.take_along_axis(weight, kept, 1), axis=1), 1)
+        graph.neighbours[rows], graph.weights[rows] = kept, np.maximum(np.take_along_axis(weight, kept, 1), 0)
+    return graph
+
+
+def _usual_distance(coordinates: np.ndarray | None) -> float:
+    """Zero when too few regions have a place of their own."""
+    if coordinates is None:
+        return 0
+    from scipy.spatial import KDTree
+
+    points = _on_sphere(np.unique(coordinates[np.isfinite(coordinates).all(1)], axis=0))
+    if len(points) < 2:
+        return 0
+    return float(np.median(_kilometres(KDTree(points).query(points, [min(_NEARBY + 1, len(points))])[0])))
+
+
+def _on_sphere(coordinates: np.ndarray) -> Float[np.ndarray, "point 3"]:
+    lat, lon = np.radians(coordinates).T
+    return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=1)
+
+
+def _kilometres(chord: np.ndarray) -> np.ndarray:
+    """The haversine of an angle is the square of half its chord."""
+    return 2 * EARTH_KM * np.arcsin(np.minimum(chord.astype(np.float32) / 2, 1))
