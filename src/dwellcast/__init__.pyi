@@ -30,6 +30,8 @@ from .forecasting.models.sequence import Transformer as Transformer
 from .forecasting.models.trees import LightGbm as LightGbm
 from .forecasting.models.trees import XgBoost as XgBoost
 from .forecasting.result import Forecast as Forecast
+from .forecasting.storage import load_model as load_model
+from .forecasting.storage import save_model as save_model
 from .nn.training import Training as Training
 from .reading.account import Reading as Reading
 from .reconstruction.result import Reconstruction as Reconstruction

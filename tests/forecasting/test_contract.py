@@ -6,6 +6,7 @@ from dataclasses import FrozenInstanceError, replace
 from datetime import date
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,7 @@ from dwellcast.forecasting.model import Model
 from dwellcast.forecasting.registry import MODELS, get_model
 
 PANEL = dwellcast.simulate(regions=24, months=84, seed=3).panel
+SAVED = Path(__file__).parent / "saved"
 ORDER = ("_lo95", "_lo80", "", "_hi80", "_hi95")
 
 
@@ -180,6 +182,25 @@ def test_nothing_after_a_cutoff_changes_the_forecast_made_there(model, monkeypat
     assert made[0].panel.length == 72
     assert_frame_equal(made[0].to_polars(), made[1].to_polars(), check_exact=True)
     assert (scores[1]["mape"] > scores[0]["mape"]).all()
+
+
+def test_a_saved_model_forecasts_next_months_file_as_the_original_does(model, tmp_path):
+    fitted = model.fit(PANEL.head(83))
+    dwellcast.save_model(fitted, tmp_path / "model.safetensors")
+    loaded = dwellcast.forecast(PANEL, load=tmp_path / "model.safetensors")
+    assert_frame_equal(loaded.to_polars(), fitted.forecast(PANEL).to_polars(), check_exact=True)
+    assert dwellcast.load_model(tmp_path / "model.safetensors").model == model
+
+
+def test_models_saved_in_every_format_so_far_forecast_the_same(model):
+    saved = sorted(SAVED.glob(f"v*/{model.name}.safetensors"))
+    assert saved, "add a fixture with scripts/save_fixtures.py"
+    for path in saved:
+        made = dwellcast.forecast(
+            pl.read_parquet(path.with_name("panel.parquet")), load=path, covariates=SAVED / "rate.csv"
+        )
+        expected = pl.read_parquet(path.with_suffix(".parquet"))
+        assert_frame_equal(made.to_polars().select(expected.columns), expected, rel_tol=1e-4, abs_tol=1e-4)
 
 
 def test_prices_alone_in_one_region(model):

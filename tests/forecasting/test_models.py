@@ -121,7 +121,7 @@ def test_too_few_sales_counts_leave_a_forecast_of_prices():
         replace(PANEL, volume=np.where(np.arange(150) < 140, np.nan, PANEL.volume)), model="drift"
     )
     assert np.isnan(result.columns["volume"]).all()
-    assert set(result.notes) == {"too few sales counts to forecast"}
+    assert set(result.notes) == {"too few sales counts when the model was fitted"}
 
 
 def test_a_fitted_model_refuses_another_kind_of_panel():

@@ -8,14 +8,15 @@ from typing import Literal, Unpack
 
 import polars as pl
 
+from dwellcast import output
+from dwellcast.api import fitting
+from dwellcast.api.inspect import inspect
 from dwellcast.api.sources import as_panel
+from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.model import Model, check_levels, checked_horizon, least_periods, periods_with
-from dwellcast.forecasting.registry import DEFAULT, get_model
 from dwellcast.forecasting.result import Forecast
-from dwellcast.forecasting.totals import with_totals
-from dwellcast.reading.load import load
 from dwellcast.reading.options import ReadOptions, Source
 from dwellcast.result import Result
 
@@ -35,37 +36,50 @@ def forecast(
     *sources: Source,
     horizon: int | None = None,
     by: Literal["region", "unit"] = "region",
-    model: str | Model = DEFAULT,
+    model: str | Model | None = None,
     levels: Sequence[float] = (),
     market: bool = False,
+    save: output.PathLike | None = None,
+    load: output.PathLike | None = None,
     **options: Unpack[ReadOptions],
 ) -> Forecast | UnitForecast:
     """Price and volume, with 80% and 95% bands, for `horizon` periods (a year by default).
 
     `levels` adds bands, in percent. `market` adds the whole market, and the reading option `group` each group of
-    regions too. With `by="unit"`, which needs sales, the price of every unit.
+    regions too. With `by="unit"`, which needs sales, the price of every unit. `save` keeps the fitted model in a
+    file, and `load` uses such a file in place of training.
     """
     if by not in ("region", "unit"):
         raise DwellcastError(f"cannot forecast by {by!r}. Choose region or unit.")
     check_levels(levels)
-    chosen, data = get_model(model), load(*sources, **options).data
-    if by == "unit":
-        if not isinstance(data, Sales):
-            raise DwellcastError("forecasts by unit need a table with one row for each sale; this is a regional panel.")
-        if levels or market or options.get("group"):
-            raise DwellcastError("other levels, the market and groups go with forecasts by region, not by unit.")
-        return _by_unit(data, chosen, horizon)
-    panel = as_panel(data)
-    result = chosen.fit(panel, horizon=horizon).forecast(panel, levels=levels)
-    return with_totals(result, chosen, levels=levels) if market or panel.groups else result
+    chosen, reading = fitting.choose(model, load), inspect(*sources, **options)
+    if save is not None:
+        output.check_target(save, [*reading.paths, *filter(None, [load])])
+    sales = reading.data if by == "unit" else None
+    if isinstance(sales, Panel):
+        raise DwellcastError("forecasts by unit need a table with one row for each sale; this is a regional panel.")
+    panel = as_panel(reading.data)
+    if sales and (levels or market or panel.groups):
+        raise DwellcastError("other levels, the market and groups go with forecasts by region, not by unit.")
+    if sales and not (save or load) and periods_with(panel.price)[-1] < least_periods(panel.frequency):
+        return _by_unit(sales, panel, checked_horizon(horizon, panel.frequency), None)
+
+    fitted = fitting.ready(chosen, panel, horizon)
+    result = fitted.forecast(panel, levels=levels)
+    if market or panel.groups:
+        from dwellcast.forecasting.totals import with_totals
+
+        result = with_totals(result, fitted.model, levels=levels)
+    if save is not None:
+        from dwellcast.forecasting.storage import save_model
+
+        save_model(fitted, save)
+    return _by_unit(sales, panel, fitted.horizon, result) if sales else result
 
 
-def _by_unit(sales: Sales, model: Model, horizon: int | None) -> UnitForecast:
+def _by_unit(sales: Sales, panel: Panel, horizon: int, regional: Forecast | None) -> UnitForecast:
     from dwellcast.reconstruction.unit_forecast import forecast_units
 
-    panel = as_panel(sales)
-    horizon = checked_horizon(horizon, panel.frequency)
-    if periods_with(panel.price)[-1] < least_periods(panel.frequency):
-        return UnitForecast(forecast_units(sales, horizon), None)
-    regional = model.fit(panel, horizon=horizon).forecast(panel)
-    return UnitForecast(forecast_units(sales, horizon, regional.to_polars(), panel=panel), regional)
+    return UnitForecast(
+        forecast_units(sales, horizon, regional.to_polars() if regional else None, panel=panel), regional
+    )

@@ -9,10 +9,9 @@ import typer
 
 from dwellcast import output
 from dwellcast.cli import terminal
-from dwellcast.cli.options import Horizon, ModelName, deliver
+from dwellcast.cli.options import Horizon, ModelUnlessSaved, SavedModel, deliver
 from dwellcast.cli.sources import reads_sources
 from dwellcast.errors import DwellcastError
-from dwellcast.forecasting.registry import DEFAULT
 
 if TYPE_CHECKING:
     from dwellcast.reading.account import Reading
@@ -26,7 +25,8 @@ def explain(
         str | None, typer.Option(metavar="PHRASE", help='As in "sales 20% lower over the last three months".')
     ] = None,
     horizon: Horizon = None,
-    model: ModelName = DEFAULT,
+    model: ModelUnlessSaved = None,
+    load: SavedModel = None,
     table: Annotated[
         Literal["elasticities", "regimes", "contributions", "what-if"] | None,
         typer.Option(help="The table to write: what-if if there is one, or else elasticities."),
@@ -46,11 +46,13 @@ def explain(
         raise DwellcastError("that table needs --what-if.")
     page = out if out and out.suffix.lower() == ".html" else None
     if out:
-        (output.check_target if page else output.check_table_target)(out, reading.paths)
-    result = explain(reading, region=region, what_if=what_if, horizon=horizon, model=model)
+        (output.check_target if page else output.check_table_target)(out, [*reading.paths, *filter(None, [load])])
+    result = explain(reading, region=region, what_if=what_if, horizon=horizon, model=model, load=load)
     chosen = result.to_polars() if table == "elasticities" else getattr(result, table.replace("-", "_"))
     if chosen is None:
-        raise DwellcastError(f"the forecasts of {model} do not split into contributions. Use ex-kan.")
+        raise DwellcastError(
+            f"the forecasts of {result.fitted.model.name} do not split into contributions. Use ex-kan."
+        )
 
     headline = result.summary().filter(pl.col("horizon").is_in(result.key_horizons))
     spread = ["iqr", "positive_share"] * (len(result.rows) > 1) + [c for c in headline.columns if c.startswith("s")]

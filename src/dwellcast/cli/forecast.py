@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from dwellcast import output
 from dwellcast.cli import terminal
-from dwellcast.cli.options import Horizon, Levels, ModelName, TableFile, deliver
+from dwellcast.cli.options import Horizon, Levels, ModelUnlessSaved, SavedModel, TableFile, deliver
 from dwellcast.cli.sources import reads_sources
-from dwellcast.forecasting.registry import DEFAULT
+from dwellcast.errors import DwellcastError
 
 if TYPE_CHECKING:
     from dwellcast.reading.account import Reading
@@ -21,7 +22,9 @@ def forecast(
     reading: Reading,
     horizon: Horizon = None,
     by: Annotated[Literal["region", "unit"], typer.Option(help="Units need a table of sales.")] = "region",
-    model: ModelName = DEFAULT,
+    model: ModelUnlessSaved = None,
+    load: SavedModel = None,
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the fitted model, for --load.")] = None,
     levels: Levels = None,
     market: Annotated[bool, typer.Option("--market", help="Add the whole market, as --group does too.")] = False,
     out: TableFile = None,
@@ -33,8 +36,12 @@ def forecast(
     from dwellcast.api.sources import about_prices
 
     if out:
-        output.check_table_target(out, reading.paths)
-    result = forecast(reading, horizon=horizon, by=by, model=model, levels=levels or (), market=market)
+        output.check_table_target(out, [*reading.paths, *filter(None, [load])])
+        if save and save.resolve() == out.resolve():
+            raise DwellcastError("--save and --out name the same file. Give each its own.")
+    result = forecast(
+        reading, horizon=horizon, by=by, model=model, load=load, save=save, levels=levels or (), market=market
+    )
     table = result.to_polars()
     last = table.filter(pl.col("horizon") == pl.col("horizon").max())
     if "level" in last:
@@ -46,3 +53,5 @@ def forecast(
     shown = [by, "period", "price", "price_lo80", "price_hi80", "growth", "chance_of_fall", "volume"]
     terminal.show_table(last.select(name for name in shown if name in last.columns and last[name].count()), most=12)
     deliver(table, out)
+    if save:
+        terminal.say(f"Saved the model to {save}.")

@@ -9,13 +9,16 @@ import typer
 
 from dwellcast import output
 from dwellcast.cli import terminal
-from dwellcast.forecasting.registry import MODELS
+from dwellcast.forecasting.registry import DEFAULT, MODELS
 
 if TYPE_CHECKING:
     import polars as pl
 
+_MODEL = typer.Option(metavar="NAME", show_default=False, help=f"{DEFAULT} if not given. One of {', '.join(MODELS)}.")
 Horizon = Annotated[int | None, typer.Option(metavar="PERIODS", help="How far ahead; a year if not given.")]
-ModelName = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(MODELS)}.")]
+ModelName = Annotated[str, _MODEL]
+ModelUnlessSaved = Annotated[str | None, _MODEL]
+SavedModel = Annotated[Path | None, typer.Option(metavar="FILE", help="Use a saved model, without training.")]
 Levels = Annotated[
     list[float] | None, typer.Option("--level", metavar="PERCENT", help="A band beside 80 and 95. May be repeated.")
 ]

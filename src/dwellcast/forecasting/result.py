@@ -149,7 +149,7 @@ def _notes(panel: Panel, history: History) -> tuple[str | None, ...]:
     for t, noun in enumerate(("price", "sales count")[: len(panel.targets)]):
         if t == len(history.panel.targets):
             for note in notes:
-                note.append("too few sales counts to forecast")
+                note.append("too few sales counts when the model was fitted")
             continue
         count, last = history.count[:, t], history.source[:, t, -1]
         for row in np.flatnonzero(count == 0):

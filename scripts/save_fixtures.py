@@ -1,0 +1,41 @@
+"""Add a small saved model, and its forecast, for each registered model that the current format has none of."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import dwellcast
+from dwellcast.forecasting import storage
+from dwellcast.forecasting.models import ex_kan
+from dwellcast.forecasting.registry import MODELS, get_model
+
+SAVED = Path(__file__).parents[1] / "tests/forecasting/saved"
+
+
+def main() -> None:
+    folder, rate = SAVED / f"v{storage.VERSION}", SAVED / "rate.csv"
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "panel.parquet").exists():
+        months = dwellcast.simulate(regions=6, months=144).panel
+        quarters = months.to_polars().filter(pl.col("period").dt.month() % 3 == 1)
+        quarters.write_parquet(folder / "panel.parquet")
+        if not rate.exists():
+            values = (5 + np.random.default_rng(0).normal(0, 0.2, 48).cumsum()).round(2)
+            pl.DataFrame({"date": months.periods[::3], "rate": values}).write_csv(rate)
+    panel = dwellcast.read(folder / "panel.parquet", covariates=rate)
+    # The fixture must hold splines, however little they gain on so small a panel.
+    ex_kan._LEAST_SPLINE_ROWS, ex_kan._LEAST_SPLINE_GAIN = 1, -1
+    for name in MODELS:
+        if (path := folder / f"{name}.safetensors").exists():
+            continue
+        model = get_model(name)
+        model = replace(model, hidden=4) if hasattr(model, "hidden") else model
+        model = replace(model, training=replace(model.training, epochs=3)) if hasattr(model, "training") else model
+        result = dwellcast.forecast(panel, model=model, save=path)
+        result.to_polars().drop("note").write_parquet(path.with_suffix(".parquet"))
+
+
+if __name__ == "__main__":
+    main()
