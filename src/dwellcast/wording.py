@@ -1,11 +1,9 @@
-"""Numbers and dates as people read them."""
+"""Numbers as people read them."""
 
-from datetime import date
 from math import isfinite
 
 MINUS = "\u2212"
 _SYMBOLS = {"USD": "$", "GBP": "£", "EUR": "€", "KRW": "₩", "JPY": "¥", "AUD": "A$", "CAD": "C$", "SGD": "S$"}
-_MONTHS = "January February March April May June July August September October November December"
 
 
 def cell(value: object) -> str:
@@ -46,8 +44,3 @@ def symbol(currency: str | None) -> str:
 def money(amount: float, currency: str | None) -> str:
     """An amount to four significant figures, with its symbol if it has one."""
     return f"{symbol(currency)}{float(f'{amount:.4g}'):,.15g}"
-
-
-def period_name(day: date, *, quarterly: bool = False) -> str:
-    """`July 2024` or `Q3 2024`, whatever the locale."""
-    return f"{f'Q{(day.month + 2) // 3}' if quarterly else _MONTHS.split()[day.month - 1]} {day.year}"

@@ -12,6 +12,9 @@ from dwellcast import output, progress
 from dwellcast.api.sources import about_prices, as_panel, vintages
 from dwellcast.data.panel import Grid, Panel
 from dwellcast.data.sales import Sales
+from dwellcast.detection.detector import can_detect
+from dwellcast.detection.registry import DEFAULT as DEFAULT_DETECTOR
+from dwellcast.detection.registry import get_detector
 from dwellcast.evaluation.backtest import can_backtest, walk_forward
 from dwellcast.explanation.result import Explanation
 from dwellcast.forecasting.model import Model
@@ -38,7 +41,7 @@ def run(
     levels: Sequence[float] = (),
     **options: Unpack[ReadOptions],
 ) -> Analysis:
-    """Forecast, explain and backtest. With `out`, write report.html and its tables into that folder."""
+    """Forecast, find anomalies, explain and backtest. With `out`, write report.html and its tables into that folder."""
     chosen, reading = get_model(model), load(*sources, **options)
     if out is not None:
         for name in (PAGE, *TABLES):
@@ -55,6 +58,7 @@ def run(
         about_prices=tuple(about_prices(reading.data)),
         forecast=forecast,
         trends={"regions": trends(forecast), "totals": trends(forecast.totals)},
+        anomalies=get_detector(DEFAULT_DETECTOR).detect(panel) if can_detect(panel) else None,
         explanation=explanation if chosen.differentiable else None,
         backtest=walk_forward(panel, models, horizon=fitted.horizon, vintage=vintages(reading.data, panel))
         if can_backtest(panel)

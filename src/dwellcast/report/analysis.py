@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float
 
+from dwellcast.detection.result import Anomalies
 from dwellcast.evaluation.backtest import Backtest
 from dwellcast.explanation.result import Explanation
 from dwellcast.forecasting.result import Forecast
@@ -19,7 +20,15 @@ from dwellcast.report import findings
 from dwellcast.result import Result
 
 PAGE = "report.html"
-TABLES = ("panel.csv", "forecast.csv", "market.csv", "elasticities.csv", "backtest.csv")
+TABLES = (
+    "panel.csv",
+    "forecast.csv",
+    "market.csv",
+    "anomalies.csv",
+    "episodes.csv",
+    "elasticities.csv",
+    "backtest.csv",
+)
 
 
 class Trends(NamedTuple):
@@ -40,6 +49,8 @@ class Analysis(Result):
     """With its `totals`."""
     trends: Mapping[str, Trends]
     """Of the `regions`, and of the forecast's `totals`."""
+    anomalies: Anomalies | None
+    """None for a history too short to judge."""
     explanation: Explanation | None
     """None for a model without elasticities."""
     backtest: Backtest | None
@@ -52,6 +63,11 @@ class Analysis(Result):
         """The whole market's forecast, then each group's."""
         assert self.forecast.totals is not None
         return self.forecast.totals
+
+    @property
+    def compared(self) -> Anomalies | None:
+        """The anomalies, if there were regions to compare with each other."""
+        return self.anomalies if self.anomalies and self.anomalies.scores.judged.any() else None
 
     def to_polars(self) -> pl.DataFrame:
         """The regions' forecasts."""
@@ -75,9 +91,11 @@ class Analysis(Result):
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """By file name. A missing part gives a one-line table, so that an earlier run's cannot pass for it."""
-        parts = (self.forecast.panel, self, self.totals, self.explanation, self.backtest)
+        episodes = None if self.anomalies is None else self.anomalies.episodes()
+        parts = (self.forecast.panel, self, self.totals, self.anomalies, episodes, self.explanation, self.backtest)
+        tables = (part.to_polars() if isinstance(part, Result) else part for part in parts)
         absent = pl.DataFrame({"note": [f"Not made in this run; {PAGE} says why."]})
-        return {name: absent if part is None else part.to_polars() for name, part in zip(TABLES, parts, strict=True)}
+        return {name: absent if table is None else table for name, table in zip(TABLES, tables, strict=True)}
 
     def lines(self) -> list[str]:
         """The findings, in plain sentences."""

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from dwellcast.data.calendar import Frequency
-from dwellcast.data.panel import Panel
 from dwellcast.forecasting.result import Forecast
 from dwellcast.reading.text import counted
-from dwellcast.wording import chance, higher, money, period_name, signed, symbol
+from dwellcast.report.periods import last_period, last_year
+from dwellcast.report.unusual import episodes
+from dwellcast.wording import chance, higher, money, signed, symbol
 
 if TYPE_CHECKING:
     from dwellcast.report.analysis import Analysis
@@ -34,33 +34,21 @@ class KeyFigure(NamedTuple):
     note: str
 
 
-def when(panel: Panel, column: int) -> str:
-    """The period at this column, in words."""
-    return period_name(panel.day(column), quarterly=panel.frequency is Frequency.QUARTERLY)
-
-
-def last_year(forecast: Forecast) -> str:
-    """The periods that `yearly_growth` averages, in words."""
-    end = forecast.panel.length + forecast.horizon
-    first = end - min(forecast.horizon, forecast.panel.frequency.per_year)
-    return " to ".join(dict.fromkeys(when(forecast.panel, column) for column in (first, end - 1)))
-
-
 def headline(analysis: Analysis) -> str:
     market, panel = analysis.totals, analysis.forecast.panel
     subject = f"Prices in {panel.shown_names[0]}" if len(panel.regions) == 1 else "Prices"
-    growth, end = market.columns["growth"][0, -1], when(panel, panel.length + market.horizon - 1)
+    growth, end = market.columns["growth"][0, -1], last_period(market)
     move = "change little" if abs(growth) < _FLAT else f"{'rise' if growth > 0 else 'fall'} {abs(growth):.1%}"
     return f"{subject} are forecast to {move} in the year to {end}"
 
 
 def findings(analysis: Analysis) -> list[Finding]:
-    return [finding for part in (_market, _regions, _trust) if (finding := part(analysis))]
+    return [finding for part in (_market, _regions, _unusual, _trust) if (finding := part(analysis))]
 
 
 def key_figures(analysis: Analysis) -> list[KeyFigure]:
     market, trend = analysis.totals, analysis.trends["totals"]
-    end, past = when(market.panel, market.panel.length + market.horizon - 1), trend.past_price[0]
+    end, past = last_period(market), trend.past_price[0]
     before = f"after {signed(past)} in the past year" if np.isfinite(past) else "on a year earlier"
     figures = [KeyFigure(f"Price in {end}", signed(market.columns["growth"][0, -1]), "on a year earlier")]
     figures.append(KeyFigure("Average price, " + _averaged(market), signed(market.yearly_growth[0]), before))
@@ -86,7 +74,7 @@ def _market(analysis: Analysis) -> Finding:
     last = {name: float(grid[0, -1]) for name, grid in market.columns.items()}
     price, low, high = (money(last[name], panel.currency) for name in ("price", "price_lo80", "price_hi80"))
     unit = f" (in {panel.currency})" if panel.currency and not symbol(panel.currency) else ""
-    end = when(panel, panel.length + market.horizon - 1)
+    end = last_period(market)
     where = panel.shown_names[0] if len(panel.regions) == 1 else "the whole market"
     return Finding(
         "Outlook",
@@ -111,8 +99,33 @@ def _regions(analysis: Analysis) -> Finding | None:
         "Regions",
         f"Averaged over {last_year(forecast)}, growth is forecast to be fastest in {strongest}, "
         f"and slowest in {weakest}. "
-        + f"That average is below the year before's in {share if falling else 'no region'}.",
+        + (f"Prices fall on this measure in {share}." if falling else "No region falls on this measure."),
     )
+
+
+def _unusual(analysis: Analysis) -> Finding | None:
+    if (found := analysis.compared) is None:
+        return None
+    every, names, flagged = episodes(found), found.panel.shown_names, int(found.flagged.sum())
+    local = [(names[each.row], each) for each in every if each.row is not None]
+    now = [(name, each) for name, each in local if each.ongoing]
+    if now:
+        told = [f"{name} ({each.what.lower()} {each.dates}, {each.size})" for name, each in now[:_NAMED]]
+        more = [f"{len(now) - _NAMED:,} more"] * (len(now) > _NAMED)
+        sentences = [f"Out of step with {'their' if len(now) > 1 else 'its'} neighbours now: {joined(told + more)}."]
+        if others := flagged - len({each.row for _, each in now}):
+            sentences.append(f"In the past, {counted(others, 'other region')} had an episode.")
+    elif local:
+        name, worst = local[0]
+        sentences = [
+            f"No region is out of step with its neighbours now. In the past, {counted(flagged, 'region')} had an "
+            f"episode; the strongest was in {name} ({worst.what.lower()}, {worst.dates})."
+        ]
+    else:
+        sentences = ["No region is out of step with its neighbours, now or in the past."]
+    shocks = [each for each in every if each.row is None and each.ongoing]
+    sentences += [f"The whole market has been in a {each.what.lower()} {each.dates} ({each.size})." for each in shocks]
+    return Finding("Unusual", " ".join(sentences))
 
 
 def _trust(analysis: Analysis) -> Finding:

@@ -9,6 +9,8 @@ import numpy as np
 from jaxtyping import Bool, Float
 from plotly.colors import sample_colorscale
 
+from dwellcast.detection.result import Anomalies
+from dwellcast.report.unusual import episodes
 from dwellcast.wording import MINUS, signed
 
 PerRegion = Float[np.ndarray, " region"]
@@ -45,6 +47,20 @@ def growth_classes(growth: PerRegion) -> list[Class]:
         colour = sample_colorscale(scale, [max(place, ~place) / (depth - 1) if depth > 1 else 0.5])[0]
         classes.append(Class(_span_name(a, b), members, colour, "circle" if place >= 0 else "triangle-down", values))
     return [*classes, unknown]
+
+
+def score_classes(found: Anomalies, rows: np.ndarray) -> list[Class]:
+    score, judged, flagged = found.scores.score[rows], found.scores.judged[rows], found.flagged[rows]
+    now = np.isin(rows, [each.row for each in episodes(found) if each.ongoing and each.row is not None])
+    values = [f"score {value:.1f}" if known else "not judged" for value, known in zip(score, judged, strict=True)]
+    half = found.threshold / 2
+    return [
+        Class(f"Score under {half:.1f}", judged & (score < half), "#dfe3e8", "circle", values),
+        Class(f"{half:.1f} to {found.threshold:.1f}", judged & (score >= half) & ~flagged, "#9aa4af", "circle", values),
+        Class("Flagged in the past", flagged & ~now, "#c39bdc", "diamond", values),
+        Class("Unusual now", now, "#45156b", "diamond", values),
+        Class("Not judged", ~judged, "#fff", "circle", values),
+    ]
 
 
 def _span_name(low: float, high: float) -> str:

@@ -12,6 +12,7 @@ import polars as pl
 
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
+from dwellcast.detection.local import LEAST_YEARS
 from dwellcast.evaluation.backtest import Backtest
 from dwellcast.explanation.regimes import STEADY
 from dwellcast.explanation.result import CAUTION, Explanation
@@ -23,7 +24,9 @@ from dwellcast.report import charts, findings, series_charts
 from dwellcast.report.analysis import TABLES, Analysis, Trends
 from dwellcast.report.packing import pack
 from dwellcast.report.page import render
+from dwellcast.report.periods import last_period, last_year, when
 from dwellcast.report.regions_section import regions_section
+from dwellcast.report.unusual import unusual_section
 from dwellcast.wording import symbol
 
 _MARKET_YEARS = 6
@@ -33,19 +36,19 @@ _MOST_GROUPS = 60
 
 def market_page(analysis: Analysis) -> str:
     forecast, panel, market = analysis.forecast, analysis.forecast.panel, analysis.totals
-    end, past = panel.length + forecast.horizon - 1, _MARKET_YEARS * panel.frequency.per_year
+    past = _MARKET_YEARS * panel.frequency.per_year
     return render(
         "market.html.j2",
-        title=f"Housing outlook to {findings.when(panel, end)}",
+        title=f"Housing outlook to {last_period(forecast)}",
         headline=findings.headline(analysis),
         findings=findings.findings(analysis),
         key_figures=findings.key_figures(analysis),
         size=counted(len(panel.regions), "region"),
         many=len(panel.regions) > 1,
-        first=findings.when(panel, 0),
-        latest=findings.when(panel, panel.length - 1),
-        end=findings.when(panel, end),
-        last_year=findings.last_year(forecast),
+        first=when(panel, 0),
+        latest=when(panel, panel.length - 1),
+        end=last_period(forecast),
+        last_year=last_year(forecast),
         noun=panel.frequency.noun,
         currency=panel.currency,
         unit=None if symbol(panel.currency) else panel.currency,
@@ -57,6 +60,8 @@ def market_page(analysis: Analysis) -> str:
         total=len(panel.regions),
         regions=regions_section(analysis),
         rankings=_rankings(analysis),
+        unusual=analysis.compared and unusual_section(analysis.compared),
+        least_years=LEAST_YEARS,
         units=analysis.units and _units(analysis.units, panel.currency),
         from_sales=isinstance(analysis.reading.found, Sales),
         responses=analysis.explanation and _responses(analysis.explanation),
@@ -132,7 +137,7 @@ def _trust(backtest: Backtest, panel: Panel) -> dict[str, Any]:
     noun = panel.frequency.noun
     scores = backtest.to_polars().filter(pl.col("mape").is_finite())
     return {
-        "cutoffs": [findings.when(panel, at) for at in range(panel.length) if panel.label(at) in backtest.cutoffs],
+        "cutoffs": [when(panel, at) for at in range(panel.length) if panel.label(at) in backtest.cutoffs],
         "ahead": counted(backtest.horizon, noun),
         "targets": {
             part["target"][0]: {"chart": charts.error_chart(part, noun), "scores": overall.to_dicts()}

@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from dwellcast.data.panel import Panel
+from dwellcast.detection.result import Anomalies
 from dwellcast.errors import DwellcastError
 from dwellcast.evaluation.backtest import Backtest
 from dwellcast.explanation.result import Explanation
@@ -16,13 +17,13 @@ from dwellcast.forecasting.result import Forecast
 from dwellcast.reading.account import Reading
 from dwellcast.reading.text import listed
 from dwellcast.reconstruction.result import Reconstruction
-from dwellcast.report import charts, series_charts
+from dwellcast.report import charts, series_charts, unusual
 from dwellcast.report.explanation_page import contribution_chart
 from dwellcast.report.sizes import by_size
 from dwellcast.report.style import COLOURS, DASHES, figure, plain, tint
 from dwellcast.result import Result
 
-_MOST_LINES = 5
+_MOST_LINES, _MOST_SCORES = 5, 15
 _YEARS = 10
 _NOUNS = {"price": "Price", "volume": "Number of sales"}
 
@@ -96,6 +97,20 @@ def _explanation(explanation: Explanation, region: str | None = None, *, directi
     return _titled(chart, f"Response to a 1% rise in the last three {noun}s")
 
 
+def _anomalies(found: Anomalies, region: str | None = None) -> go.Figure:
+    """This region against its neighbours, or the strangest. For a method that finds no such gap, the top scores."""
+    panel, table = found.panel, found.to_polars().head(_MOST_SCORES)
+    if found.scores.gaps:
+        row = panel.rows_of([region or table["region"][0]])[0]
+        chart = unusual.gap_chart(found, row)
+        return _titled(chart, f"{_NOUNS[chart.layout.meta['target']]}: {panel.shown_names[row]} against its neighbours")
+    if region is not None:
+        return _panel(panel, region)
+    names = [plain(panel.shown_names[row]) for row in panel.rows_of(table["region"])]
+    chart = figure(go.Bar(x=names, y=table["score"].to_list()), y="score", xaxis_type="category")
+    return _titled(chart.add_hline(found.threshold, line_dash="dot"), f"The highest scores by {found.method}")
+
+
 def _backtest(backtest: Backtest, *, target: str = "price") -> go.Figure:
     scores = backtest.to_polars()
     _check("target", target, scores["target"].unique(maintain_order=True).to_list())
@@ -143,6 +158,7 @@ def _titled(chart: go.Figure, title: str) -> go.Figure:
 
 PLOTS: dict[str, Callable[..., go.Figure]] = {
     "Analysis": lambda analysis, *which, **options: _forecast(analysis.forecast, *which, **options),
+    "Anomalies": _anomalies,
     "Backtest": _backtest,
     "Explanation": _explanation,
     "Forecast": _forecast,

@@ -10,10 +10,10 @@ import polars as pl
 from dwellcast.data.panel import Panel
 from dwellcast.explanation.contributions import CAUSES
 from dwellcast.explanation.result import Explanation
-from dwellcast.report import map_chart, map_classes, series_charts
+from dwellcast.report import map_chart, map_classes, series_charts, unusual
 from dwellcast.report.analysis import Analysis
-from dwellcast.report.findings import when
 from dwellcast.report.packing import pack
+from dwellcast.report.periods import when
 from dwellcast.report.sizes import by_size
 from dwellcast.wording import symbol
 
@@ -29,7 +29,7 @@ def regions_section(analysis: Analysis) -> dict[str, Any]:
     largest = by_size(panel)[:MOST_REGIONS]
     rows = np.sort(largest)
     periods = _periods_drawn(panel, len(rows), forecast.horizon)
-    fans = series_charts.compact_fans(forecast, largest[0], periods, (290, 190))
+    fans = series_charts.compact_fans(forecast, largest[0], periods, (270, 160))
     growth = np.where(np.isin(np.arange(len(panel.regions)), forecast.by_growth()), forecast.yearly_growth, np.nan)
     grids = {"chance_of_fall": forecast.columns["chance_of_fall"][rows, -1:]}
     grids |= _drivers(analysis.explanation, rows)
@@ -38,6 +38,11 @@ def regions_section(analysis: Analysis) -> dict[str, Any]:
 
     shown, latest = panel.select(rows), panel.length - 1 - np.isfinite(panel.price)[:, ::-1].argmax(1)
     views = {"Forecast growth": map_classes.growth_classes(growth[rows])}
+    scores: dict[str, Any] = {}
+    if found := analysis.compared:
+        scores, gaps = unusual.region_parts(found, rows, periods)
+        grids |= gaps
+        views["Unusual regions"] = map_classes.score_classes(found, rows)
     placed = map_chart.placed(shown)
     numbers = {"price": panel.price[rows, latest[rows]], "past": analysis.trends["regions"].past_price[rows]}
     columns = pl.DataFrame(numbers | {"growth": growth[rows]}, nan_to_null=True).select(
@@ -47,11 +52,13 @@ def regions_section(analysis: Analysis) -> dict[str, Any]:
     labels |= {"note": tuple(forecast.notes[row] for row in rows)}
     return {
         "data": columns.to_dict(as_series=False)
+        | scores
         | {key: texts for key, texts in labels.items() if texts}
         | {"latest": latest[rows].tolist(), "periods": [when(panel, column) for column in range(panel.length)]}
         | {"first": int(np.searchsorted(rows, largest[0])), "symbol": symbol(panel.currency)},
         "packed": pack(grids),
         "fans": fans,
+        "gap": found and unusual.gap_chart(found, largest[0]),
         "causes": [(cause, words.capitalize()) for cause, words in CAUSES.items() if f"from_{cause}" in grids],
         "map": map_chart.map_chart(shown, views) if placed.any() and len(rows) > 1 else None,
         "views": [(title, title) for title in views],
@@ -64,7 +71,7 @@ def regions_section(analysis: Analysis) -> dict[str, Any]:
 
 
 def _periods_drawn(panel: Panel, regions: int, horizon: int) -> int:
-    lines = len(panel.targets) + (panel.provisional_volume is not None)
+    lines = len(panel.targets) + 1 + (panel.provisional_volume is not None)
     spare = NUMBERS // regions - 5 * len(panel.targets) * (horizon + 1)
     return min(panel.length, max(spare // lines, LEAST_YEARS * panel.frequency.per_year))
 

@@ -18,6 +18,8 @@ from dwellcast.report.style import COLOURS, FAINT, INK, figure, tint
 from dwellcast.wording import symbol
 
 Lines = Mapping[str, np.ndarray]
+COMPACT: dict[str, Any] = {"showlegend": False, "margin": {"l": 74, "r": 16, "t": 8, "b": 24}}
+"""For charts that stand one over another with their dates in line."""
 
 
 def fan_lines(forecast: Forecast, rows: np.ndarray, target: str, periods: int) -> dict[str, np.ndarray]:
@@ -76,10 +78,9 @@ def unit_chart(found: Reconstruction, row: int, currency: str | None = None, **l
 
 
 def compact_fans(forecast: Forecast, row: int, periods: int, heights: tuple[int, int]) -> dict[str, go.Figure]:
-    """A fan for each target that has a forecast, to stand one over the other with their dates in line."""
-    layout = {"showlegend": False, "margin": {"l": 74, "r": 16, "t": 8, "b": 24}, "meta": "fan"}
+    """A fan for each target that has a forecast."""
     return {
-        target: fan_chart(forecast, row, target, periods, height=height, **layout)
+        target: fan_chart(forecast, row, target, periods, height=height, meta="fan", **COMPACT)
         for target, height in zip(forecast.panel.targets, heights, strict=False)
         if np.isfinite(forecast.columns[target]).any()
     }

@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b7280", "#111827")
 """After Okabe and Ito's palette, which colour-blind readers can tell apart."""
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
+UNUSUAL = "#6a2c91"
 INK, MUTED, FAINT = "#1c2733", "#5a6673", "#9aa4af"
 FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Helvetica Neue", Arial, sans-serif'
 

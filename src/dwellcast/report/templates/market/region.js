@@ -3,6 +3,7 @@ function regionView() {
   const linesOf = unpacker("regions-lines"), words = readJson("words");
   const put = (id, text) => (byId(id).textContent = text);
   const chance = (p) => (!known(p) ? DASH : p < 0.01 ? "under 1%" : p > 0.99 ? "over 99%" : `${Math.round(100 * p)}%`);
+  const shading = byId("gap") && charts.figure(byId("gap")).layout.meta.shade;
   let lines, from = "";
 
   function drawFans() {
@@ -24,6 +25,21 @@ function regionView() {
         element("span", {className: "number"}, signed(value)),
       ];
     }));
+  }
+
+  function drawGap(row) {
+    const episodes = regions.episodes[row] ?? [], score = regions.score[row], peers = regions.peers[row];
+    const target = episodes[0]?.target ?? "price", start = regions.gapStart[row], end = start + lines.gap.length;
+    put("gap-title", `${target === "price" ? "Price" : "Sales"} in ${regions.name[row]}, against its neighbours`);
+    put("gap-score", !known(score) ? "too little data to judge" : `score ${score.toFixed(1)}, ${episodes.length ? "flagged" : "nothing unusual"}`);
+    put("peers", peers ? `Where the line is flat, it moved with them. The closest are ${peers}.` : "");
+    byId("episodes").replaceChildren(...episodes.map(({what, dates, size}) =>
+      element("li", {}, element("span", {className: "flagged"}, what), `, ${dates}: ${size}`)));
+    byId("gap-box").hidden = !lines.gap.some(known);
+    charts.figure(byId("gap")).layout.shapes = episodes
+      .filter((each) => each.target === target && each.last >= start && each.first < end)
+      .map(({first, last}) => ({...shading, x0: regions.days[Math.max(first - 1, start)], x1: regions.days[Math.min(last + 1, end - 1)]}));
+    charts.fill(byId("gap"), {gap: {x: regions.days.slice(start, end), y: lines.gap}});
   }
 
   function response() {
@@ -53,5 +69,6 @@ function regionView() {
     put("region-response", response());
     drawFans();
     if (byId("why")) drawDrivers();
+    if (shading) drawGap(row);
   };
 }

@@ -11,6 +11,10 @@ function regionTable(choose) {
     price: (row) => [latestPrice(row)],
     past: (row) => [signed(regions.past[row])],
     growth: (row) => [signed(regions.growth[row])],
+    score(row) {
+      const text = regions.score[row]?.toFixed(1) ?? DASH, worst = regions.episodes[row]?.[0];
+      return [worst ? element("span", {className: "flagged"}, `${worst.ongoing ? "◆" : "◇"} ${text}`) : text];
+    },
   };
 
   function line(row) {

@@ -1,0 +1,71 @@
+import os
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import dwellcast
+
+HOSTILE = '</script><b>$x$ %{y} <a href="#">&amp;'
+QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run"
+
+
+@pytest.fixture(scope="session")
+def hostile():
+    """Text that would be markup to a browser, and to Plotly."""
+    return HOSTILE
+
+
+@pytest.fixture(scope="session")
+def market():
+    """A run on 14 regions. Row 0 has a hostile name, 1 a Korean one, 2 is in a boom now, and 3 has no sales counts."""
+    panel = dwellcast.simulate(regions=14, months=84).panel
+    price, volume = panel.price.copy(), panel.volume.copy()
+    price[2, -12:] *= np.linspace(1, 1.6, 12)
+    volume[3] = np.nan
+    regions = (HOSTILE, "광주광역시 서구", "Boomtown", "Cañon City", *panel.regions[4:])
+    return dwellcast.run(replace(panel, regions=regions, price=price, volume=volume, currency="GBP"))
+
+
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    """A run on a file of sales. The file, the currency and every unit have hostile names."""
+    table = dwellcast.simulate(regions=2, months=40, sales=True).to_polars()
+    path = tmp_path_factory.mktemp("private-folder") / "<i>sales.csv"
+    table.with_columns(unit=HOSTILE + table["unit"]).write_csv(path)
+    return dwellcast.run(path, model="drift", currency="<u>won")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    lacking = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        lacking("the browser tests need playwright, which is in the test extra")
+    if program is None:
+        lacking("the browser tests need chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET.split())
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens HTML as a file. The test then fails on any console error, and on any request but for that file."""
+    context, faults, path = browser.new_context(reduced_motion="reduce", offline=True), [], tmp_path / "report.html"
+
+    def open_page(html, *, width=1280, fragment=""):
+        path.write_text(html, encoding="utf-8")
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 900})
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(path.as_uri()) or faults.append(request.url))
+        page.goto(path.as_uri() + fragment)
+        return page
+
+    yield open_page
+    context.close()
+    assert faults == []
