@@ -26,7 +26,7 @@ from dwellcast.nn.training import Training
 
 _IMAGINED = 2.6 + 0.5 * ndtri((np.arange(9) + 0.5) / 9)
 """The strongest peaks of nine ordinary regions. They join each channel's, which steadies a panel of few regions."""
-_SPIKE, _ENTROPY, _DIVERGENCE = 0.5, 1.3, 0.8
+_SPIKE, _ENTROPY, _DIVERGENCE = 0.5, 1.05, 0.7
 """The weights of three channels. A single odd period is often an error in the data, and so counts for half."""
 
 
@@ -36,7 +36,7 @@ class Egcn(Detector):
 
     name = "egcn"
 
-    threshold: Threshold = Fixed(score=5.5)  # noqa: RUF009
+    threshold: Threshold = Fixed(score=6.0)  # noqa: RUF009
     neighbours: int = 24
     alpha: float = 0.5
     """The weight of closeness in an edge; the rest is correlation's."""

@@ -16,7 +16,7 @@ MONTHS = {"ramp": (1, 3, 6, 12, 24), "box": (1, 3, 6, 12, 24), "tent": (6, 12, 2
 """A ramp moves and stays; a box leaves at once and returns at once; a tent rises and falls evenly."""
 _CAP = 6.0
 """No one period counts for more than this many deviations in a move that lasts longer."""
-_POOLED = 40
+_POOLED = 60
 """A region's own scale for a move counts half when its history holds this many such moves end to end."""
 
 

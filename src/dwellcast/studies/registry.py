@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from dwellcast.studies.study import Study
 
 STUDIES = {
+    "egcn": ("egcn.recipe:EgcnStudy", "Compare anomaly detectors, and forecast their clusters apart."),
     "ex-kan": ("ex_kan.recipe:ExKanStudy", "Compare EX-KAN with other networks, and read its elasticities."),
     "reconstruction": ("reconstruction.recipe:ReconstructionStudy", "Compare ways to fill the gaps between sales."),
 }

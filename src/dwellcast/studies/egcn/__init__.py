@@ -1,0 +1,1 @@
+"""The experiments of the EGCN paper, and the controls that it lacks."""
