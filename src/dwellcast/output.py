@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -96,7 +97,7 @@ def _write_excel(table: pl.DataFrame, path: Path) -> None:
 
     table = table.with_columns(cs.float().replace([float("inf"), float("-inf")], None).fill_nan(None))
     settings = {"constant_memory": True, "default_date_format": "yyyy-mm-dd", "remove_timezone": True}
-    with path.open("wb") as file, xlsxwriter.Workbook(file, settings) as book:
+    with _buffered(path, xlsxwriter.exceptions.FileCreateError) as file, xlsxwriter.Workbook(file, settings) as book:
         sheet = book.add_worksheet()
         sheet.add_write_handler(str, type(sheet).write_string)
         sheet.freeze_panes(1, 0)
@@ -108,4 +109,19 @@ def _write_excel(table: pl.DataFrame, path: Path) -> None:
             sheet.write_row(number, 0, row)
 
 
-_WRITERS = {".csv": _write_csv, ".parquet": lambda table, path: table.write_parquet(path), ".xlsx": _write_excel}
+def _write_parquet(table: pl.DataFrame, path: Path) -> None:
+    with _buffered(path) as file:
+        table.write_parquet(file)
+
+
+@contextmanager
+def _buffered(path: Path, *wrapped: type[Exception]) -> Iterator[BytesIO]:
+    """Libraries report a full disk in their own ways. Through a buffer, it is always an OSError."""
+    try:
+        yield (buffer := BytesIO())
+    except wrapped as error:
+        raise error.args[0] from None
+    path.write_bytes(buffer.getbuffer())
+
+
+_WRITERS = {".csv": _write_csv, ".parquet": _write_parquet, ".xlsx": _write_excel}

@@ -8,6 +8,7 @@ from dwellcast.errors import DwellcastError
 from dwellcast.evaluation.backtest import CUTOFFS, Backtest, walk_forward
 from dwellcast.forecasting.model import Model, checked_horizon
 from dwellcast.forecasting.registry import BASELINES, DEFAULT, get_model
+from dwellcast.parallel import on_cluster
 from dwellcast.reading.load import load
 from dwellcast.reading.options import ReadOptions, Source
 
@@ -17,9 +18,13 @@ def backtest(
     models: str | Sequence[str | Model] = (DEFAULT, *BASELINES),
     horizon: int | None = None,
     cutoffs: int = CUTOFFS,
+    scheduler: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Backtest:
-    """Refit each model at up to `cutoffs` past periods, and score its forecasts against what happened."""
+    """Refit each model at up to `cutoffs` past periods, and score its forecasts against what happened.
+
+    `scheduler` is the address of a Dask cluster to do the fitting.
+    """
     named = [name for name in models.split(",") if name.strip()] if isinstance(models, str) else models
     chosen = list(dict.fromkeys(map(get_model, named)))
     if not chosen:
@@ -27,4 +32,5 @@ def backtest(
     data = load(*sources, **options).data
     panel = as_panel(data)
     horizon = checked_horizon(horizon, panel.frequency)
-    return walk_forward(panel, chosen, horizon=horizon, cutoffs=cutoffs, vintage=vintages(data, panel))
+    with on_cluster(scheduler):
+        return walk_forward(panel, chosen, horizon=horizon, cutoffs=cutoffs, vintage=vintages(data, panel))

@@ -8,7 +8,7 @@ import typer
 
 from dwellcast import output
 from dwellcast.cli import terminal
-from dwellcast.cli.options import Horizon, TableFile, deliver
+from dwellcast.cli.options import Horizon, Scheduler, TableFile, deliver
 from dwellcast.cli.sources import reads_sources
 from dwellcast.forecasting.registry import BASELINES, DEFAULT
 
@@ -22,6 +22,7 @@ def backtest(
     models: Annotated[str, typer.Option(metavar="A,B", help="Models to compare.")] = ",".join((DEFAULT, *BASELINES)),
     horizon: Horizon = None,
     cutoffs: Annotated[int, typer.Option(metavar="N", help="The most past periods to refit at.")] = 10,
+    scheduler: Scheduler = None,
     out: TableFile = None,
 ) -> None:
     """Refit at past cutoffs, and score against what happened."""
@@ -29,7 +30,7 @@ def backtest(
 
     if out:
         output.check_table_target(out, reading.paths)
-    result = backtest(reading, models=models, horizon=horizon, cutoffs=cutoffs)
+    result = backtest(reading, models=models, horizon=horizon, cutoffs=cutoffs, scheduler=scheduler)
     terminal.say(f"Horizons 1 to {result.horizon}, refitted at {', '.join(result.cutoffs)}.\n")
     terminal.show_table(result.summary().drop("rows"), most=100)
     deliver(result.to_polars(), out)

@@ -22,6 +22,7 @@ SavedModel = Annotated[Path | None, typer.Option(metavar="FILE", help="Use a sav
 Levels = Annotated[
     list[float] | None, typer.Option("--level", metavar="PERCENT", help="A band beside 80 and 95. May be repeated.")
 ]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask cluster to spread the fits over.")]
 TableFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table as .csv, .parquet or .xlsx.")]
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dwellcast.cli import terminal
+from dwellcast.cli.options import Scheduler
 from dwellcast.cli.sources import reads_sources
 from dwellcast.errors import DwellcastError
 from dwellcast.studies.registry import STUDIES
@@ -26,6 +27,7 @@ def _command(name: str) -> Callable[..., None]:
         out: Annotated[Path, typer.Option(metavar="DIR", help="Where results go.")] = Path(f"study-{name}"),
         quick: Annotated[bool, typer.Option("--quick", help="A short run, to check that it works.")] = False,
         latex: Annotated[bool, typer.Option("--latex", help="Write the tables as LaTeX too.")] = False,
+        scheduler: Scheduler = None,
         settings: Annotated[
             list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a setting. May be repeated.")
         ] = None,
@@ -33,7 +35,8 @@ def _command(name: str) -> Callable[..., None]:
         from dwellcast.api.study import study
         from dwellcast.studies.result import PAGE
 
-        result = study(name, reading, out=out, quick=quick, latex=latex, settings=dict(map(_pair, settings or [])))
+        changes = dict(map(_pair, settings or []))
+        result = study(name, reading, out=out, quick=quick, latex=latex, scheduler=scheduler, settings=changes)
         terminal.say(f"{result.sections[0].title}{' (a quick run: not results)' * quick}\n")
         terminal.show_table(result.to_polars(), most=40)
         if result.resumed:

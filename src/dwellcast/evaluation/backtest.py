@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from dwellcast import progress
+from dwellcast import parallel
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.evaluation import metrics
@@ -79,16 +81,21 @@ def walk_forward(
     """`vintage(length)` stands in for the panel's first `length` periods, where later data revises earlier values."""
     lengths = choose_cutoffs(panel, horizon, cutoffs)
     vintages = [vintage(n) if vintage else Vintage(panel.head(n), panel) for n in lengths]
-    tables = []
-    with progress.task("Backtesting", len(models) * len(vintages)) as advance:
-        for model in models:
-            rows = []
-            for cutoff, (known, truth) in enumerate(vintages):
-                forecast = model.fit(known, horizon=horizon).forecast(known)
-                rows.append(scored_rows(forecast, truth).with_columns(cutoff=cutoff))
-                advance(1)
-            tables.append(_scores(pl.concat(rows)).select(pl.lit(model.name).alias("model"), pl.all()))
-    table = pl.concat(tables).sort("target", maintain_order=True)
+
+    def refit(job: tuple[int, int]) -> pl.DataFrame:
+        model, (known, truth) = models[job[0]], vintages[job[1]]
+        return scored_rows(model.fit(known, horizon=horizon).forecast(known), truth).with_columns(cutoff=job[1])
+
+    # A model's rows are let go as soon as all its cutoffs are in.
+    jobs, tables = list(product(range(len(models)), range(len(vintages)))), {}
+    waiting: defaultdict[int, dict[int, pl.DataFrame]] = defaultdict(dict)
+    for place, rows in parallel.each_done(refit, jobs, "Backtesting"):
+        number, cutoff = jobs[place]
+        waiting[number][cutoff] = rows
+        if len(waiting[number]) == len(vintages):
+            scores = _scores(pl.concat(part for _, part in sorted(waiting.pop(number).items())))
+            tables[number] = scores.select(pl.lit(models[number].name).alias("model"), pl.all())
+    table = pl.concat(tables[number] for number in range(len(models))).sort("target", maintain_order=True)
     return Backtest(cutoffs=tuple(panel.label(n - 1) for n in lengths), horizon=horizon, table=table)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from dwellcast import output, progress
+from dwellcast import output, parallel
 
 
 class Cells:
@@ -26,28 +26,36 @@ class Cells:
 
     def get(self, name: str, compute: Callable[..., pl.DataFrame], /, **key: Any) -> pl.DataFrame:
         """`compute(**key)`, unless a cell of this name and key has finished. Keys are numbers, text or dates."""
-        digest = hashlib.sha256(json.dumps([name, key], sort_keys=True, default=str).encode()).hexdigest()
-        if digest not in self._tables:
-            path = self._folder and self._folder / f"{digest[:24]}.parquet"
-            table = _saved(path)
-            if table is None:
-                table = compute(**key)
-                self.computed += 1
-                if path:
-                    output.write_table(table, path)
-            else:
-                self.resumed += 1
-            self._tables[digest] = table
-        return self._tables[digest]
+        return self._all(name, compute, [key])[0]
 
     def grid(self, name: str, compute: Callable[..., pl.DataFrame], /, **axes: Iterable[Any]) -> pl.DataFrame:
         """The cell for each combination of the axes, stacked, with a column for each axis. The last varies fastest."""
         keys = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
         tables = [
-            self.get(name, compute, **key).with_columns(**{axis: pl.lit(value) for axis, value in key.items()})
-            for key in progress.track(keys, name.capitalize())
+            table.with_columns(**{axis: pl.lit(value) for axis, value in key.items()})
+            for key, table in zip(keys, self._all(name, compute, keys), strict=True)
         ]
         return pl.concat(tables, how="diagonal_relaxed").select(*axes, pl.exclude(*axes))
+
+    def _all(self, name: str, compute: Callable[..., pl.DataFrame], keys: list[dict[str, Any]]) -> list[pl.DataFrame]:
+        digests = [
+            hashlib.sha256(json.dumps([name, key], sort_keys=True, default=str).encode()).hexdigest() for key in keys
+        ]
+        missing = {}
+        for digest, key in zip(digests, keys, strict=True):
+            if digest not in self._tables and (table := _saved(self._path(digest))) is not None:
+                self._tables[digest], self.resumed = table, self.resumed + 1
+            if digest not in self._tables:
+                missing[digest] = key
+        for place, table in parallel.each_done(lambda key: compute(**key), list(missing.values()), name.capitalize()):
+            digest = list(missing)[place]
+            self._tables[digest], self.computed = table, self.computed + 1
+            if path := self._path(digest):
+                output.write_table(table, path)
+        return [self._tables[digest] for digest in digests]
+
+    def _path(self, digest: str) -> Path | None:
+        return self._folder and self._folder / f"{digest[:24]}.parquet"
 
 
 def _saved(path: Path | None) -> pl.DataFrame | None:

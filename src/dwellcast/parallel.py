@@ -1,0 +1,72 @@
+"""Independent jobs, run here in turn or, inside `on_cluster`, on a Dask cluster. The jobs cannot tell which."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from dwellcast import progress
+from dwellcast.errors import DwellcastError
+
+Job = TypeVar("Job")
+Answer = TypeVar("Answer")
+_client: ContextVar[Any] = ContextVar("client", default=None)
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    """Send this block's jobs to the Dask scheduler at `address`, or with None keep them here."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise DwellcastError("--scheduler needs Dask. Install dwellcast with its [dask] extra.") from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise DwellcastError(f"cannot reach a Dask scheduler at {address}: {error}.") from None
+    token = _client.set(client)
+    try:
+        with client:
+            yield
+    except KilledWorker:
+        raise DwellcastError(
+            "one job kept killing its worker. Give the workers more memory, and run it again."
+        ) from None
+    finally:
+        _client.reset(token)
+
+
+def each_done(work: Callable[[Job], Answer], jobs: Sequence[Job], description: str) -> Iterator[tuple[int, Answer]]:
+    """Each job's place in `jobs` and its answer, as they finish. A job whose worker dies is run again elsewhere."""
+    with progress.task(description, len(jobs)) as advance:
+        for done in enumerate(map(work, jobs)) if _client.get() is None else _remotely(work, jobs):
+            yield done
+            advance(1)
+
+
+def _remotely(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[tuple[int, Answer]]:
+    from distributed import as_completed
+
+    # Data that is scattered dies with its worker. As a task of its own, `work` is sent once and can be made again.
+    client = _client.get()
+    shared = client.submit(lambda: work, pure=False)
+    places = {client.submit(_call, shared, _Opaque(job), pure=False): place for place, job in enumerate(jobs)}
+    for future in as_completed(list(places), loop=client.loop):
+        yield places.pop(future), future.result()
+
+
+class _Opaque:
+    """Keeps Dask from looking inside a job for tasks of its own."""
+
+    def __init__(self, job: Any) -> None:
+        self.job = job
+
+
+def _call(work: Callable[[Any], Answer], wrapped: _Opaque) -> Answer:
+    return work(wrapped.job)

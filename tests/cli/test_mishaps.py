@@ -1,0 +1,54 @@
+"""An interruption, a full disk, a home folder that cannot be written, and next month's file."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+
+import jax
+import pytest
+
+import dwellcast
+from dwellcast import output
+
+COMMAND = [sys.executable, "-m", "dwellcast"]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])
+def test_a_full_disk_is_one_message_and_the_earlier_file_stands(tmp_path, name):
+    pytest.importorskip("resource")
+    (tmp_path / name).write_text("earlier")
+    limited = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000)); import dwellcast.__main__"
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", limited, "simulate", "--out", name], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
+    assert f"cannot write {name}" in done.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_an_interruption_while_writing_leaves_nothing_behind(tmp_path):
+    with pytest.raises(KeyboardInterrupt), output.atomic(tmp_path / "out.csv") as temporary:
+        temporary.write_text("half")
+        signal.raise_signal(signal.SIGINT)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_home_that_cannot_be_written_does_not_stop_a_run(tmp_path):
+    (tmp_path / "home").write_text("a file, so that no folder can be made in it")
+    home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": str(tmp_path / "home" / ".cache")}
+    done = subprocess.run([*COMMAND, "forecast", "texas"], env=os.environ | home, capture_output=True, text=True)
+    assert done.returncode == 0
+    assert all(line.startswith("note: ") for line in done.stderr.splitlines())
+
+
+def test_one_more_month_compiles_nothing(caplog):
+    panel = dwellcast.simulate(regions=23, months=121).panel
+    model = dwellcast.ExKan(hidden=5)
+    with jax.log_compiles(), caplog.at_level(logging.WARNING):
+        dwellcast.forecast(panel.head(120), model=model)
+        assert "Compiling" in caplog.text
+        caplog.clear()
+        dwellcast.forecast(panel, model=model)
+    assert "_epoch" not in caplog.text
