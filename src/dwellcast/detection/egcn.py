@@ -13,7 +13,7 @@ from scipy.special import ndtri
 from dwellcast import progress
 from dwellcast.data.panel import Panel
 from dwellcast.detection.detector import Detector
-from dwellcast.detection.episodes import SCHEMA, TURBULENCE, Peaks, choose, describe
+from dwellcast.detection.episodes import SCHEMA, TURBULENCE, Departures, Peaks, choose
 from dwellcast.detection.expectation import Errors, Features, reconstruct
 from dwellcast.detection.local import split_market
 from dwellcast.detection.residuals import explain
@@ -71,22 +71,21 @@ class Egcn(Detector):
             surprises = whitenings[target](rest.changes)
             features.append(Features.of(surprises, rest.seen, rest.graph, window=window, quarter=year // 4))
 
+        departures = {name: Departures(name, rest.changes, rest.seen, year) for name, rest in residuals.items()}
         peaks, weights = [], []
         for target, errors in zip(
             grids, reconstruct(features, hidden=self.hidden, training=self.training), strict=True
         ):
             for channel, weight in self._channels(errors, residuals[target].seen, whitenings[target], panel, window):
                 peaks.append(Peaks.of(target, *channel))
-                weights.append(weight)
+                weights.append(weight * np.maximum(departures[target].importance(peaks[-1]), 1e-3))
         present = {target: rest.seen.any(1) for target, rest in residuals.items()}
-        scores = _compared(peaks, [present[each.target] for each in peaks]) * np.array(weights)[:, None, None]
+        scores = _compared(peaks, [present[each.target] for each in peaks]) * np.array(weights)
         found = choose(peaks, scores, apart=year)
         return Scores(
             score=np.maximum(scores.max((0, 2)), 0),
             judged=np.any(list(present.values()), axis=0),
-            episodes=pl.concat(
-                describe(found, name, rest.changes, rest.seen, year) for name, rest in residuals.items()
-            ),
+            episodes=pl.concat(each.describe(found) for each in departures.values()),
             graphs={target: rest.graph for target, rest in residuals.items()},
             gaps={target: np.where(rest.seen, rest.changes.cumsum(1), np.nan) for target, rest in residuals.items()},
         )

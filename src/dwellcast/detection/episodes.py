@@ -17,6 +17,8 @@ KINDS = {"price": ("bust", "boom"), "volume": ("volume freeze", "volume surge")}
 TURBULENCE = "turbulence"
 MOST = 3
 """The most episodes kept for one region."""
+_MATTERS = {"price": (0.08, 0.01), "volume": (0.2, 0.05)}
+"""In logs, for a move and for turbulence. In a smoothed index, a kink of 1% can be as unlikely as a crash."""
 SCHEMA = pl.Schema(
     {"row": int, "score": float, "first": int, "last": int, "target": str, "kind": str, "size": float, "ongoing": bool}
 )
@@ -45,7 +47,7 @@ class Peaks(NamedTuple):
 
 def choose(peaks: Sequence[Peaks], scores: Float[np.ndarray, "channel region peak"], apart: int) -> pl.DataFrame:
     """Each region's best peak, then the best that is `apart` periods clear of it, and so on."""
-    channels, regions, _ = scores.shape
+    regions = scores.shape[1]
     remaining = scores.swapaxes(0, 1).reshape(regions, -1).copy()
     first = np.hstack([each.first for each in peaks])
     last, rows = first + np.repeat([each.length for each in peaks], MOST) - 1, np.arange(regions)
@@ -61,31 +63,50 @@ def choose(peaks: Sequence[Peaks], scores: Float[np.ndarray, "channel region pea
     return chosen.with_columns(**{name: label.gather(chosen["channel"]) for name, label in labels.items()})
 
 
-def describe(found: pl.DataFrame, target: str, changes: np.ndarray, seen: np.ndarray, per_year: int) -> pl.DataFrame:
-    """Add kinds and sizes to one target's episodes, from the changes that the comparison left unexplained.
+class Departures:
+    """One target's changes that a comparison left unexplained, summed so that any episode can be measured."""
 
-    A move's size is its level at its height against the quarter before it began. Turbulence's is the root mean square
-    of its changes.
-    """
-    found = found.filter(pl.col("target") == target)
-    row, first, last, shape = (found[name].to_numpy() for name in ("row", "first", "last", "shape"))
-    end, quarter = seen.shape[1] - 1 - seen[:, ::-1].argmax(1)[row], per_year // 4
-    middle, turbulent = (first + last) // 2, shape == TURBULENCE
+    def __init__(self, target: str, changes: np.ndarray, seen: np.ndarray, per_year: int) -> None:
+        self.target, self._quarter, self._length = target, per_year // 4, seen.shape[1]
+        self._ends = self._length - 1 - seen[:, ::-1].argmax(1)
+        self._levels, self._squares = (
+            np.pad(values.cumsum(1, dtype=float), ((0, 0), (1, 0))) for values in (changes.cumsum(1), changes**2)
+        )
 
-    def mean(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        total = np.pad(values.cumsum(1, dtype=float), ((0, 0), (1, 0)))
-        low, high = np.clip(low, 0, end), np.clip(high, 0, end)
-        return (total[row, high + 1] - total[row, low]) / (high + 1 - low)
+    def size(self, row: np.ndarray, shape: np.ndarray | str, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+        """In logs: a move's height over the quarter before it, or the root mean square change of turbulence."""
+        quarter, middle = self._quarter, (first + last) // 2
 
-    level, shapes = changes.cumsum(1), [shape == "ramp", shape == "tent"]
-    low = np.select(shapes, [last, middle - quarter // 2], first)
-    high = np.select(shapes, [last + quarter - 1, middle + quarter // 2], last)
-    move = mean(level, low, high) - mean(level, first - quarter, first - 1)
-    size = 100 * np.expm1(np.where(turbulent, np.sqrt(np.maximum(mean(changes**2, first, last), 0)), move))
-    kind = pl.Series(np.where(turbulent, TURBULENCE, np.array(KINDS[target])[(move > 0) * 1]), dtype=pl.String)
-    ongoing = (last >= end) & (end >= seen.shape[1] - 1 - quarter)
-    described = found.with_columns(last=np.minimum(last, end), kind=kind, size=size, ongoing=ongoing)
-    return described.select(*SCHEMA).cast(SCHEMA)
+        def mean(totals: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+            low, high = np.clip(low, 0, self._ends[row]), np.clip(high, 0, self._ends[row])
+            return (totals[row, high + 1] - totals[row, low]) / (high + 1 - low)
+
+        shapes = [np.equal(shape, "ramp"), np.equal(shape, "tent")]
+        low = np.select(shapes, [last, middle - quarter // 2], first)
+        high = np.select(shapes, [last + quarter - 1, middle + quarter // 2], last)
+        move = mean(self._levels, low, high) - mean(self._levels, first - quarter, first - 1)
+        return np.where(shape == TURBULENCE, np.sqrt(np.maximum(mean(self._squares, first, last), 0)), move)
+
+    def importance(self, peaks: Peaks) -> Float[np.ndarray, "region peak"]:
+        """One for a peak that is large enough to matter, and in proportion below that."""
+        rows = np.arange(len(peaks.first))[:, None]
+        size = self.size(rows, peaks.shape, peaks.first, peaks.first + peaks.length - 1)
+        return np.minimum(np.abs(size) / _MATTERS[self.target][peaks.shape == TURBULENCE], 1)
+
+    def describe(self, found: pl.DataFrame) -> pl.DataFrame:
+        """This target's episodes among those found, with their kinds and sizes."""
+        found = found.filter(pl.col("target") == self.target)
+        row, first, last = (found[name].to_numpy() for name in ("row", "first", "last"))
+        shape, end = found["shape"].to_numpy().astype(str), self._ends[row]
+        size = self.size(row, shape, first, last)
+        kind = np.where(shape == TURBULENCE, TURBULENCE, np.array(KINDS[self.target])[(size > 0) * 1])
+        described = found.with_columns(
+            last=np.minimum(last, end),
+            kind=pl.Series(kind, dtype=pl.String),
+            size=100 * np.expm1(size),
+            ongoing=(last >= end) & (end >= self._length - 1 - self._quarter),
+        )
+        return described.select(*SCHEMA).cast(SCHEMA)
 
 
 def worst_years(
@@ -102,5 +123,5 @@ def worst_years(
     for name, grid in zip(KINDS, logs, strict=False):
         if np.isfinite(grid).any():
             local = split_market(grid, per_year)
-            parts.append(describe(found, name, local.changes, local.seen, per_year))
+            parts.append(Departures(name, local.changes, local.seen, per_year).describe(found))
     return pl.concat(parts)

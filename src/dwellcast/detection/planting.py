@@ -41,6 +41,7 @@ def _arch(age: np.ndarray) -> np.ndarray:
 SHAPES = {
     "swell": Shape("price", (18, 40), (0.15, 0.35), _arch),
     "slide": Shape("price", (9, 30), (-0.4, -0.2), _ramp),
+    "drift": Shape("price", (36, 72), (0.25, 0.45), _ramp),
     "jump": Shape("price", (1, 6), (0.12, 0.25), _ramp),
     "dip": Shape("price", (3, 14), (-0.25, -0.1), _box),
     "swings": Shape("price", (18, 30), (0.08, 0.14), lambda age: np.sin(6 * np.pi * _ramp(age))),

@@ -14,7 +14,7 @@ from dwellcast.detection.local import Local
 from dwellcast.detection.whitening import Whitening
 
 _CHUNK = 256
-_EACH, _MEAN, _MARKET, _DRIFT = 300.0, 10.0, 30.0, 1e-3
+_EACH, _MEAN, _MARKET, _DRIFT = 300.0, 10.0, 30.0, 500.0
 """Ridge penalties, in periods of evidence: on each neighbour, their mean, the market, and the region's own drift."""
 _CAP = 3.0
 

@@ -12,7 +12,7 @@ from dwellcast.data.calendar import Frequency
 from dwellcast.detection import robust
 from dwellcast.detection.whitening import Whitening
 
-MONTHS = {"ramp": (1, 3, 6, 12, 24), "box": (1, 3, 6, 12, 24), "tent": (6, 12, 24, 36)}
+MONTHS = {"ramp": (1, 3, 6, 12, 24, 48), "box": (1, 3, 6, 12, 24), "tent": (6, 12, 24, 36)}
 """A ramp moves and stays; a box leaves at once and returns at once; a tent rises and falls evenly."""
 _CAP = 6.0
 """No one period counts for more than this many deviations in a move that lasts longer."""

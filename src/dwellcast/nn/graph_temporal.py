@@ -73,7 +73,7 @@ class GraphLearner(eqx.Module):
 
 
 def mix_hops(x: Sequences, graph: Edges) -> Sequences:
-    """H_p = 0.05 X + 0.95 A H_(p-1), along A and then along its transpose, each with self-loops and rows summing to 1."""
+    """H_p = 0.05 X + 0.95 A H_(p-1), along A and along its transpose, with self-loops and rows summing to 1."""
     rows, weights = x.reshape(-1, x.shape[-1]).T, graph.weights[..., None]
 
     def along(h: Array) -> Array:

@@ -22,7 +22,7 @@ small, and luck in training passes for an effect. Believe a detector only if it 
 COUNTS = """The maps show flags fitted on all years. The autoencoders flag scores above the mean plus 1.5 standard \
 deviations, so their counts reflect the shape of their scores and not whether anything happened."""
 
-PLANTED = """One region in sixteen is given an episode of one of ten shapes, with a random date, length and size. The \
+PLANTED = """One region in sixteen is given an episode of one of eleven shapes, with a random date, length and size. The \
 panel's own real episodes count as false alarms."""
 
 PLACEBO = """Each placebo moves the series to random places on the map and shuffles each one's periods, and the \
