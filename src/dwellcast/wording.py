@@ -27,8 +27,8 @@ def signed(fraction: float | None, decimals: int = 1) -> str:
 
 
 def higher(fraction: float) -> str:
-    """`5.2% higher` or `0.3% lower`."""
-    return f"{abs(fraction):.1%} {'higher' if fraction >= 0 else 'lower'}"
+    """`5.2% higher`, `0.3% lower` or `no higher`."""
+    return f"{abs(fraction):.1%} {'higher' if fraction > 0 else 'lower'}" if round(fraction, 3) else "no higher"
 
 
 def chance(probability: float) -> str:

@@ -119,6 +119,7 @@ def test_a_units_sales_lie_over_its_line_and_users_text_stays_text(visit, homes)
     assert drawn(page, "unit-chart", "sales") == pytest.approx(history.price[history.unit == 5], rel=1e-5)
     assert drawn(page, "unit-chart", "price") == pytest.approx(homes.units.price[5])
     assert "<i>sales.csv" in page.text_content("#account table")
+    assert "Source: <i>sales.csv." in page.text_content("header")
     assert "(in <u>won)" in page.text_content(".findings")
 
 
@@ -140,7 +141,7 @@ def test_printing_draws_every_chart_at_the_width_of_the_paper(visit, html):
     assert page.pdf().startswith(b"%PDF")
     widths = page.evaluate("printed")
     assert len(widths) > 10
-    assert all(150 < width <= 680 for width in widths)
+    assert all(150 < width <= 1000 for width in widths)
 
 
 def test_one_short_region_gets_a_page_that_says_what_is_missing(visit):

@@ -53,6 +53,20 @@ def test_a_poor_or_missing_backtest_is_a_caution(market, scores, warning):
     assert (warning or "against") in trust.text
 
 
+def test_a_scenario_is_named_in_the_outlook(market):
+    rates = {"covariates": {"rate": np.ones((14, 84))}, "scenario": {"rate": np.ones((14, 12))}}
+    supposing = replace(market, forecast=replace(market.forecast, panel=replace(market.forecast.panel, **rates)))
+    assert supposing.lines()[0] == f"{market.lines()[0]} This supposes the path that was given for rate."
+
+
+def test_a_short_series_is_not_named_among_the_fastest(market):
+    price, fastest = market.forecast.panel.price.copy(), market.ranked[0]
+    price[fastest, :-20] = np.nan
+    shortened = replace(market, forecast=replace(market.forecast, panel=replace(market.forecast.panel, price=price)))
+    assert shortened.ranked.tolist() == market.ranked[1:].tolist()
+    assert "with 3 years of prices" in shortened.lines()[1]
+
+
 def test_trends_compare_only_the_periods_known_in_both_years(market):
     season = np.tile(1 + np.arange(12) / 10, 8)
     path = np.tile(100 * season * 1.05 ** (np.arange(96) // 12), (14, 1))

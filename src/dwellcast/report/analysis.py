@@ -69,6 +69,16 @@ class Analysis(Result):
         """The anomalies, if there were regions to compare with each other."""
         return self.anomalies if self.anomalies and self.anomalies.scores.judged.any() else None
 
+    @property
+    def ranked(self) -> np.ndarray:
+        """Rows, from the fastest forecast growth to the slowest.
+
+        Short series would fill both ends with noise, so they are left out unless they are most of the regions.
+        """
+        rows, panel = self.forecast.by_growth()[::-1], self.forecast.panel
+        settled = np.isfinite(panel.price[rows]).sum(1) >= findings.RANKED_YEARS * panel.frequency.per_year
+        return rows[settled] if 2 * settled.sum() > len(rows) else rows
+
     def to_polars(self) -> pl.DataFrame:
         """The regions' forecasts."""
         return replace(self.forecast, totals=None).to_polars()
@@ -80,8 +90,8 @@ class Analysis(Result):
         return market_page(self)
 
     def summary(self) -> pl.DataFrame:
-        """The regions whose prices are current, from the fastest forecast growth to the slowest."""
-        forecast, rows = self.forecast, self.forecast.by_growth()[::-1]
+        """The `ranked` regions: the mean price of the forecast's last year, its growth, and the past year's."""
+        forecast, rows = self.forecast, self.ranked
         numbers = {
             "price": forecast.columns["price"][rows, -forecast.panel.frequency.per_year :].mean(1),
             "past_growth": self.trends["regions"].past_price[rows],

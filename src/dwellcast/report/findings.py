@@ -16,8 +16,10 @@ from dwellcast.wording import chance, higher, money, signed, symbol
 if TYPE_CHECKING:
     from dwellcast.report.analysis import Analysis
 
+RANKED_YEARS = 3
 _NAMED = 3
 _FLAT = 0.005
+_SAME = 0.03
 _NARROW = 70
 """An 80% range that held less than this percent of outcomes earns a warning."""
 
@@ -54,7 +56,7 @@ def key_figures(analysis: Analysis) -> list[KeyFigure]:
     figures.append(KeyFigure("Average price, " + _averaged(market), signed(market.yearly_growth[0]), before))
     if np.isfinite(sales := market.columns["volume"][0, -market.panel.frequency.per_year :].sum()):
         total, known = money(round(sales), None), np.isfinite(trend.volume[0])
-        value, note = (signed(trend.volume[0]), f"to {total} in all") if known else (total, "in all")
+        value, note = (signed(trend.volume[0]), f"on a year earlier, to {total}") if known else (total, "in all")
         figures.append(KeyFigure("Sales, " + _averaged(market), value, note))
     if score := _own_scores(analysis).get("price"):
         figures.append(KeyFigure("Average miss", f"{score['mape']:.1f}%", "on a region's price, in past tests"))
@@ -75,17 +77,18 @@ def _market(analysis: Analysis) -> Finding:
     price, low, high = (money(last[name], panel.currency) for name in ("price", "price_lo80", "price_hi80"))
     unit = f" (in {panel.currency})" if panel.currency and not symbol(panel.currency) else ""
     end = last_period(market)
+    supposed = f" This supposes the path that was given for {joined(list(panel.scenario))}." if panel.scenario else ""
     where = panel.shown_names[0] if len(panel.regions) == 1 else "the whole market"
     return Finding(
         "Outlook",
         f"The price in {where} is forecast at {price}{unit} for {end}, {higher(last['growth'])} than a year earlier. "
-        f"The 80% range is {low} to {high}, and the chance of a fall is {chance(last['chance_of_fall'])}.",
+        f"The 80% range is {low} to {high}, and the chance of a fall is {chance(last['chance_of_fall'])}.{supposed}",
     )
 
 
 def _regions(analysis: Analysis) -> Finding | None:
     forecast = analysis.forecast
-    rows, growth = forecast.by_growth(), forecast.yearly_growth
+    rows, growth = analysis.ranked[::-1], forecast.yearly_growth
     if len(rows) < 2:
         return None
     count = min(_NAMED, len(rows) // 2)
@@ -95,11 +98,15 @@ def _regions(analysis: Analysis) -> Finding | None:
     )
     falling = int((growth[rows] < 0).sum())
     share = f"{'all' if falling == len(rows) else f'{falling:,} of the'} {len(rows):,} regions"
+    over = "Averaged over" if forecast.horizon > 1 else "In"
+    among = f" with {RANKED_YEARS} years of prices" * (len(rows) < len(forecast.by_growth()))
     return Finding(
         "Regions",
-        f"Averaged over {last_year(forecast)}, growth is forecast to be fastest in {strongest}, "
+        f"{over} {last_year(forecast)}, growth is forecast to be fastest in {strongest}, "
         f"and slowest in {weakest}. "
-        + (f"Prices fall on this measure in {share}." if falling else "No region falls on this measure."),
+        + (
+            f"Prices fall on this measure in {share}{among}." if falling else f"No region{among} falls on this measure."
+        ),
     )
 
 
@@ -116,10 +123,10 @@ def _unusual(analysis: Analysis) -> Finding | None:
         if others := flagged - len({each.row for _, each in now}):
             sentences.append(f"In the past, {counted(others, 'other region')} had an episode.")
     elif local:
-        name, worst = local[0]
+        (name, worst), which = local[0], "the strongest" if len(local) > 1 else "it"
         sentences = [
             f"No region is out of step with its neighbours now. In the past, {counted(flagged, 'region')} had an "
-            f"episode; the strongest was in {name} ({worst.what.lower()}, {worst.dates})."
+            f"episode; {which} was in {name} ({worst.what.lower()}, {worst.dates})."
         ]
     else:
         sentences = ["No region is out of step with its neighbours, now or in the past."]
@@ -133,7 +140,7 @@ def _trust(analysis: Analysis) -> Finding:
     if analysis.backtest is None or "price" not in scores:
         return Finding("Trust", "The history is too short to test on, so this forecast is untested.", caution=True)
     price, tests = scores["price"], counted(len(analysis.backtest.cutoffs), "past date")
-    worse = (price["vs_naive"] or 0) > 1
+    worse = (price["vs_naive"] or 0) >= 1 + _SAME
     sentences = [
         f"Tested from {tests}, regions' price forecasts missed by {price['mape']:.1f}% on average{_against(price)}.",
         f"The 80% ranges held {price['cover80']:.0f}% of real prices, and the 95% ranges {price['cover95']:.0f}%.",
@@ -156,8 +163,10 @@ def _own_scores(analysis: Analysis) -> dict[str, dict[str, Any]]:
 
 
 def _against(score: dict[str, Any]) -> str:
-    if not (ratio := score["vs_naive"]) or ratio == 1:
+    if not (ratio := score["vs_naive"]):
         return ""
+    if abs(ratio - 1) < _SAME:
+        return ", about the same as assuming no change"
     return f", {'against' if ratio < 1 else 'worse than the'} {score['mape'] / ratio:.1f}% for assuming no change"
 
 

@@ -85,7 +85,7 @@ def _scatter(points: Points, **style: Any) -> go.Scatter:
     return go.Scatter(x=x, y=y, **style)
 
 
-def _ground(box: Box, grain: float, *, borders: bool = True, **axes: str) -> list[go.Scatter]:
+def _ground(box: Box, grain: float, *, borders: bool = True, **axes: Any) -> list[go.Scatter]:
     line = {"color": _BORDER, "width": 0.6} if borders else {"color": _LAND, "width": 5}
     style = {"mode": "lines", "fill": "toself", "line": line, "hoverinfo": "skip", "showlegend": False}
     return [
@@ -95,7 +95,8 @@ def _ground(box: Box, grain: float, *, borders: bool = True, **axes: str) -> lis
 
 
 def _with_locator(chart: go.Figure, centre: np.ndarray, stretch: float) -> go.Figure:
-    around, axes = centre + np.array([[-3], [3]]), {"xaxis": "x2", "yaxis": "y2"}
+    around = centre + np.array([[-3], [3]])
+    axes: dict[str, Any] = {"xaxis": "x2", "yaxis": "y2"}
     here = _scatter(centre[None], mode="markers", marker={"color": INK, "size": 7, "symbol": "square"}, **axes)
     chart.add_traces([*_ground(2 * around - centre, 0.04, **axes), here.update(hoverinfo="skip", showlegend=False)])
     fixed = {"showticklabels": False, "ticks": "", "showgrid": False, "zeroline": False, "fixedrange": True}

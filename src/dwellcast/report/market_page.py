@@ -44,6 +44,8 @@ def market_page(analysis: Analysis) -> str:
         findings=findings.findings(analysis),
         key_figures=findings.key_figures(analysis),
         size=counted(len(panel.regions), "region"),
+        periods_ahead=forecast.horizon,
+        per_year=panel.frequency.per_year,
         many=len(panel.regions) > 1,
         first=when(panel, 0),
         latest=when(panel, panel.length - 1),
@@ -59,6 +61,7 @@ def market_page(analysis: Analysis) -> str:
         counted_in=int(np.isfinite(forecast.columns["volume"]).any(1).sum()),
         total=len(panel.regions),
         regions=regions_section(analysis),
+        ranked_years=findings.RANKED_YEARS if len(analysis.ranked) < len(forecast.by_growth()) else None,
         rankings=_rankings(analysis),
         unusual=analysis.compared and unusual_section(analysis.compared),
         least_years=LEAST_YEARS,
@@ -82,9 +85,9 @@ def _rankings(analysis: Analysis) -> dict[str, list[dict[str, Any]]]:
             for row in rows
         ]
 
-    rows, groups, tables = analysis.forecast.by_growth(), analysis.totals.by_growth()[::-1], {}
+    rows, groups, tables = analysis.ranked, analysis.totals.by_growth()[::-1], {}
     if len(rows) > 2 * _EXTREMES:
-        for heading, chosen in (("Fastest", rows[::-1][:_EXTREMES]), ("Slowest", rows[:_EXTREMES])):
+        for heading, chosen in (("Fastest", rows[:_EXTREMES]), ("Slowest", rows[::-1][:_EXTREMES])):
             tables[heading] = table(analysis.forecast, analysis.trends["regions"], chosen)
     if 1 < len(groups) <= _MOST_GROUPS + 1:
         tables["Groups"] = table(analysis.totals, analysis.trends["totals"], groups[groups > 0])
@@ -154,8 +157,10 @@ def _account(reading: Reading) -> dict[str, Any]:
     def short(text: str) -> str:
         return reduce(lambda rest, folder: rest.replace(folder, ""), folders, text)
 
+    # A publisher's name has a capital; the kind of a user's own table does not, and says less than its name.
+    sources = [entry.kind if entry.kind[:1].isupper() else short(entry.name) for entry in reading.entries]
     return {
-        "sources": listed(dict.fromkeys(entry.kind for entry in reading.entries), 3, "; "),
+        "sources": listed(dict.fromkeys(sources), 3, "; "),
         "entries": [(short(entry.name), entry) for entry in reading.entries],
         "cautions": [short(line) for line in reading.cautions],
         "lines": [short(line) for line in reading.lines()],

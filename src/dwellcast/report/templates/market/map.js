@@ -48,6 +48,7 @@ function regionMap(choose) {
     });
   }
   layout.showlegend = false;
+  for (const trace of classes) trace.marker.sizeref = Math.max(1, 480 / box.clientWidth);
   box.addEventListener("drawn", () => {
     countBeyond();
     box.on("plotly_relayout", countBeyond);

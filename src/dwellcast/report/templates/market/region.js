@@ -7,6 +7,7 @@ function regionView() {
   let lines, from = "";
 
   function drawFans() {
+    byId("price").hidden = !lines.price.some(known);
     if (byId("sales")) byId("sales").hidden = !lines.volume.some(known);
     for (const box of [byId("price"), byId("volume")]) if (box) charts.fill(box, lines, from);
   }
@@ -32,7 +33,7 @@ function regionView() {
     const target = episodes[0]?.target ?? "price", start = regions.gapStart[row], end = start + lines.gap.length;
     put("gap-title", `${target === "price" ? "Price" : "Sales"} in ${regions.name[row]}, against its neighbours`);
     put("gap-score", !known(score) ? "too little data to judge" : `score ${score.toFixed(1)}, ${episodes.length ? "flagged" : "nothing unusual"}`);
-    put("peers", peers ? `Where the line is flat, it moved with them. The closest are ${peers}.` : "");
+    put("peers", peers && lines.gap.some(known) ? `Where the line is flat, it moved with them. The closest are ${peers}.` : "");
     byId("episodes").replaceChildren(...episodes.map(({what, dates, size}) =>
       element("li", {}, element("span", {className: "flagged"}, what), `, ${dates}: ${size}`)));
     byId("gap-box").hidden = !lines.gap.some(known);
