@@ -57,3 +57,11 @@ def test_later_sales_do_not_reach_the_index_that_a_cutoff_sees(monkeypatch):
         dwellcast.backtest(data, models="drift", cutoffs=1)
     assert made[0].panel.length == 36
     np.testing.assert_allclose(made[0].columns["price_hi80"], made[1].columns["price_hi80"], rtol=1e-9)
+
+
+def test_clustered_models_are_scored_beside_pooled_ones_and_can_forecast():
+    panel = dwellcast.simulate(regions=30, months=100).panel
+    panel = replace(panel, price=panel.price * np.where((np.arange(30) == 4)[:, None] & (np.arange(100) > 50), 0.6, 1))
+    scores = dwellcast.backtest(panel, models="drift", cutoffs=1, clustered=True).summary()
+    assert scores.filter(target="price")["model"].to_list() == ["drift", "clustered drift"]
+    assert "anomalous cluster, too small" in dwellcast.forecast(panel, model="drift", clustered=True).notes[4]

@@ -6,6 +6,7 @@ from typing import Unpack
 from dwellcast.api.sources import as_panel, vintages
 from dwellcast.errors import DwellcastError
 from dwellcast.evaluation.backtest import CUTOFFS, Backtest, walk_forward
+from dwellcast.forecasting.clustered import Clustered
 from dwellcast.forecasting.model import Model, checked_horizon
 from dwellcast.forecasting.registry import BASELINES, DEFAULT, get_model
 from dwellcast.parallel import on_cluster
@@ -18,15 +19,18 @@ def backtest(
     models: str | Sequence[str | Model] = (DEFAULT, *BASELINES),
     horizon: int | None = None,
     cutoffs: int = CUTOFFS,
+    clustered: bool = False,
     scheduler: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Backtest:
     """Refit each model at up to `cutoffs` past periods, and score its forecasts against what happened.
 
+    `clustered` also scores each model with the regions that were anomalous at the cutoff fitted apart.
     `scheduler` is the address of a Dask cluster to do the fitting.
     """
     named = [name for name in models.split(",") if name.strip()] if isinstance(models, str) else models
-    chosen = list(dict.fromkeys(map(get_model, named)))
+    single = list(dict.fromkeys(map(get_model, named)))
+    chosen: list[Model | Clustered] = [*single, *(Clustered(model=model) for model in single if clustered)]
     if not chosen:
         raise DwellcastError(f"no model was named. Name at least one, such as {DEFAULT}.")
     data = load(*sources, **options).data

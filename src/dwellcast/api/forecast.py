@@ -39,6 +39,7 @@ def forecast(
     model: str | Model | None = None,
     levels: Sequence[float] = (),
     market: bool = False,
+    clustered: bool = False,
     save: output.PathLike | None = None,
     load: output.PathLike | None = None,
     **options: Unpack[ReadOptions],
@@ -47,10 +48,12 @@ def forecast(
 
     `levels` adds bands, in percent. `market` adds the whole market, and the reading option `group` each group of
     regions too. With `by="unit"`, which needs sales, the price of every unit. `save` keeps the fitted model in a
-    file, and `load` uses such a file in place of training.
+    file, and `load` uses such a file in place of training. `clustered` fits the anomalous regions apart.
     """
     if by not in ("region", "unit"):
         raise DwellcastError(f"cannot forecast by {by!r}. Choose region or unit.")
+    if clustered and (save or load):
+        raise DwellcastError("a clustered forecast finds its clusters afresh each time, and cannot be saved or loaded.")
     check_levels(levels)
     chosen, reading = fitting.choose(model, load), inspect(*sources, **options)
     if save is not None:
@@ -64,17 +67,22 @@ def forecast(
     if sales and not (save or load) and periods_with(panel.price)[-1] < least_periods(panel.frequency):
         return _by_unit(sales, panel, checked_horizon(horizon, panel.frequency), None)
 
-    fitted = fitting.ready(chosen, panel, horizon)
-    result = fitted.forecast(panel, levels=levels)
+    if clustered and isinstance(chosen, Model):
+        from dwellcast.forecasting.clustered import Clustered
+
+        result = Clustered(model=chosen).fit(panel, horizon=horizon).forecast(panel, levels=levels)
+    else:
+        fitted = fitting.ready(chosen, panel, horizon)
+        result = fitted.forecast(panel, levels=levels)
     if market or panel.groups:
         from dwellcast.forecasting.totals import with_totals
 
-        result = with_totals(result, fitted.model, levels=levels)
+        result = with_totals(result, chosen if isinstance(chosen, Model) else chosen.model, levels=levels)
     if save is not None:
         from dwellcast.forecasting.storage import save_model
 
         save_model(fitted, save)
-    return _by_unit(sales, panel, fitted.horizon, result) if sales else result
+    return _by_unit(sales, panel, result.horizon, result) if sales else result
 
 
 def _by_unit(sales: Sales, panel: Panel, horizon: int, regional: Forecast | None) -> UnitForecast:

@@ -22,6 +22,7 @@ def backtest(
     models: Annotated[str, typer.Option(metavar="A,B", help="Models to compare.")] = ",".join((DEFAULT, *BASELINES)),
     horizon: Horizon = None,
     cutoffs: Annotated[int, typer.Option(metavar="N", help="The most past periods to refit at.")] = 10,
+    clustered: Annotated[bool, typer.Option("--clustered", help="Also score each model fitted by cluster.")] = False,
     scheduler: Scheduler = None,
     out: TableFile = None,
 ) -> None:
@@ -30,7 +31,9 @@ def backtest(
 
     if out:
         output.check_table_target(out, reading.paths)
-    result = backtest(reading, models=models, horizon=horizon, cutoffs=cutoffs, scheduler=scheduler)
+    result = backtest(
+        reading, models=models, horizon=horizon, cutoffs=cutoffs, clustered=clustered, scheduler=scheduler
+    )
     terminal.say(f"Horizons 1 to {result.horizon}, refitted at {', '.join(result.cutoffs)}.\n")
     terminal.show_table(result.summary().drop("rows"), most=100)
     deliver(result.to_polars(), out)

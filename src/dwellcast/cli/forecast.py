@@ -27,6 +27,7 @@ def forecast(
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the fitted model, for --load.")] = None,
     levels: Levels = None,
     market: Annotated[bool, typer.Option("--market", help="Add the whole market, as --group does too.")] = False,
+    clustered: Annotated[bool, typer.Option("--clustered", help="Fit the anomalous regions apart.")] = False,
     out: TableFile = None,
 ) -> None:
     """Forecast prices and sales, with 80% and 95% bands."""
@@ -40,7 +41,15 @@ def forecast(
         if save and save.resolve() == out.resolve():
             raise DwellcastError("--save and --out name the same file. Give each its own.")
     result = forecast(
-        reading, horizon=horizon, by=by, model=model, load=load, save=save, levels=levels or (), market=market
+        reading,
+        horizon=horizon,
+        by=by,
+        model=model,
+        load=load,
+        save=save,
+        levels=levels or (),
+        market=market,
+        clustered=clustered,
     )
     table = result.to_polars()
     last = table.filter(pl.col("horizon") == pl.col("horizon").max())

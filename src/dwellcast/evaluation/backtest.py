@@ -15,6 +15,7 @@ from dwellcast import parallel
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.evaluation import metrics
+from dwellcast.forecasting.clustered import Clustered
 from dwellcast.forecasting.model import Model, least_periods, periods_with
 from dwellcast.forecasting.result import PERCENTS, SUFFIXES, Forecast
 from dwellcast.result import Result
@@ -72,7 +73,7 @@ def choose_cutoffs(panel: Panel, horizon: int, count: int) -> list[int]:
 
 def walk_forward(
     panel: Panel,
-    models: Sequence[Model],
+    models: Sequence[Model | Clustered],
     *,
     horizon: int,
     cutoffs: int = CUTOFFS,

@@ -88,8 +88,10 @@ class Forecast(Result):
             fastest, slowest = (f"{names[row]} ({growth[row]:+.1%})" for row in rows[[-1, 0]])
             falling = f"a fall is more likely than not in {(growth[rows] < 0).sum():,} of {len(rows):,} regions"
             lines.append(f"Growth runs from {slowest} to {fastest}; {falling}.")
+        if (apart := self.facts.get("anomalous_regions")) is not None:
+            lines.append(f"Anomalous regions: {apart:,}. The note column says if their cluster was too small to train.")
         if noted := sum(note is not None for note in self.notes):
-            lines.append(f"Short, stale or missing series are marked in the note column ({noted:,} of the regions).")
+            lines.append(f"Regions with a note, such as a short, stale or missing series: {noted:,}.")
         return lines
 
     def __repr__(self) -> str:
