@@ -36,7 +36,7 @@ class Egcn(Detector):
 
     name = "egcn"
 
-    threshold: Threshold = Fixed(score=6.0)  # noqa: RUF009
+    threshold: Threshold = Fixed(score=6.5)  # noqa: RUF009
     neighbours: int = 24
     alpha: float = 0.5
     """The weight of closeness in an edge; the rest is correlation's."""

@@ -70,8 +70,9 @@ class Anomalies(Result):
         """What was found, in plain sentences."""
         judged, flagged = int(self.scores.judged.sum()), self.to_polars().filter("flagged")
         if judged:
-            verb, ongoing = "is" if len(flagged) == 1 else "are", flagged["ongoing"].sum()
-            still = f"; in {ongoing:,} the episode is still going on" if ongoing else ""
+            verb = "is" if len(flagged) == 1 else "are"
+            ongoing = self._ranked.filter("ongoing", pl.col("score") > self.threshold)["row"].n_unique()
+            still = f"; in {ongoing:,} an episode is still going on" if ongoing else ""
             lines = [f"{len(flagged):,} of {judged:,} regions {verb} flagged by {self.method}{still}."]
         else:
             lines = ["No region is flagged, as there are no others to compare with."]
