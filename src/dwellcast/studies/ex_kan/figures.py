@@ -14,9 +14,10 @@ def summary(target: str, means: pl.DataFrame, tests: pl.DataFrame, strongest: pl
         for measure in _PANELS[target]
     ]
     gain = _bars(tests.filter(target=target, rival="kan"), "measure", "improvement", "Improvement on KAN (%)")
-    evidence = strongest.with_columns(evidence=-pl.col("p").log10())
-    tested = _bars(evidence, "measure", "evidence", f"-log10 p, against {strongest['rival'][0]}")
-    return [*errors, gain, tested.add_hline(1.301, line_dash="dot", annotation_text="p = 0.05")]
+    evidence = strongest.with_columns(evidence=-pl.col("p").log10() * pl.col("improvement").sign())
+    tested = _bars(evidence, "measure", "evidence", f"-log10 p against {strongest['rival'][0]}")
+    tested.update_layout(xaxis_title="Horizon in months. Upward favours EX-KAN; the dots are at p = 0.05.")
+    return [*errors, gain, tested.add_hline(1.301, line_dash="dot").add_hline(-1.301, line_dash="dot")]
 
 
 def _bars(table: pl.DataFrame, within: str, value: str, title: str, error: str | None = None) -> go.Figure:
