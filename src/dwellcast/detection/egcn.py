@@ -79,7 +79,7 @@ class Egcn(Detector):
             for channel, weight in self._channels(errors, residuals[target].seen, whitenings[target], panel, window):
                 peaks.append(Peaks.of(target, *channel))
                 weights.append(weight * np.maximum(departures[target].importance(peaks[-1]), 1e-3))
-        present = {target: rest.seen.any(1) for target, rest in residuals.items()}
+        present = {target: rest.seen.sum(1) > 0 for target, rest in residuals.items()}
         scores = _compared(peaks, [present[each.target] for each in peaks]) * np.array(weights)
         found = choose(peaks, scores, apart=year)
         return Scores(

@@ -24,7 +24,7 @@ class Graph(NamedTuple):
 
     @property
     def isolated(self) -> Bool[np.ndarray, " region"]:
-        return ~self.weights.any(1)
+        return self.weights.sum(1) == 0
 
     def mean(self, values: Float[np.ndarray, "region period"], seen: Bool[np.ndarray, "region period"]) -> np.ndarray:
         """The weighted mean over the neighbours that were seen; zero where there were none."""
@@ -87,7 +87,8 @@ def _usual_distance(coordinates: np.ndarray | None) -> float:
     points = _on_sphere(np.unique(coordinates[np.isfinite(coordinates).all(1)], axis=0))
     if len(points) < 2:
         return 0
-    return float(np.median(_kilometres(KDTree(points).query(points, [min(_NEARBY + 1, len(points))])[0])))
+    chords, _ = KDTree(points).query(points, [min(_NEARBY + 1, len(points))])
+    return float(np.median(_kilometres(np.asarray(chords))))
 
 
 def _on_sphere(coordinates: np.ndarray) -> Float[np.ndarray, "point 3"]:

@@ -117,7 +117,7 @@ class Anomalies(Result):
         )
 
     def _notes(self) -> pl.Series:
-        isolated = np.all([graph.isolated for graph in self.scores.graphs.values()] or [False], axis=0)
+        isolated = bool(self.scores.graphs) & np.all([graph.isolated for graph in self.scores.graphs.values()], axis=0)
         unjudged = "not judged: too little data" if self.scores.judged.any() else "not judged: nothing to compare with"
         notes = np.select([~self.scores.judged, isolated], [unjudged, "isolated: no neighbours"], "")
         return pl.Series(notes, dtype=pl.String).replace("", None)

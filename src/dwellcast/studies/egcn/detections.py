@@ -103,7 +103,7 @@ class Detections:
     def planted(self, detectors: Sequence[str], runs: int) -> pl.DataFrame:
         def run(detector: str, seed: int) -> pl.DataFrame:
             planted = plant(self.panel, seed=seed)
-            score, flagged = (_detect(planted.panel, detector)[["score", "flagged"]].cast(float)).to_numpy().T
+            score, flagged = _detect(planted.panel, detector).select("score", "flagged").cast(pl.Float64).to_numpy().T
             shares = {"found": flagged[planted.truth].mean(), "others_flagged": flagged[~planted.truth].mean()}
             return pl.DataFrame(
                 [{"average_precision": planted.average_precision(score), **shares, "chance": planted.truth.mean()}]

@@ -68,8 +68,8 @@ class EgcnStudy(Study):
 
     def quick(self) -> Self:
         budget = replace(self.budget, rows=2000, training=replace(self.budget.training, epochs=2))
-        few = {"placebos": 2, "variants": 1, "plantings": 1}
-        return replace(self, detectors=("egcn-paper", "egcn"), models=self.models[:1], budget=budget, **few)  # type: ignore[arg-type]
+        detectors, models = ("egcn-paper", "egcn"), self.models[:1]
+        return replace(self, detectors=detectors, models=models, placebos=2, variants=1, plantings=1, budget=budget)
 
     def run(self, data: Panel | Sales, cells: Cells) -> Iterator[Section]:
         panels = {OWN: _panel(data)} | ({OTHER: _panel(load(self.test).data)} if self.test else {})
@@ -105,7 +105,7 @@ class EgcnStudy(Study):
                 name: tables.wide(scores, panel=OTHER, target=target, flags=TO_SPLIT) for name, target in names.items()
             }
             yield Section(title="Trained on this panel, tested on another", text=notes.OTHER, tables=others)
-        months = compared.filter(panel=OWN, target="price")["months"].min()
+        months = min(compared.filter(panel=OWN, target="price")["months"])
         case = {"panel": OWN, "target": "price", "flags": TO_SPLIT, "months": months}
         yield Section(
             title="Does clustering beat a random split?",
@@ -113,7 +113,7 @@ class EgcnStudy(Study):
             figures=[
                 anomaly_charts.split_chart(
                     tables.against_both(compared, model=model, **case), f"{model}, {months} months"
-                )  # type: ignore[arg-type,str-bytes-safe]
+                )
                 for model in self.models
             ],
             tables={"verdicts": tables.verdicts(compared), "paired_tests": compared, "errors": scores},
