@@ -24,7 +24,12 @@ _COLUMNS = 4
 def explanation_page(explanation: Explanation) -> str:
     names = [explanation.panel.shown_names[row] for row in explanation.rows]
     subject = "; ".join(names) if len(names) <= _MOST_REGIONS else f"{len(names):,} regions"
-    return render("explanation.html.j2", title=f"Behind the forecast: {subject}", sections=list(_sections(explanation)))
+    return render(
+        "explanation.html.j2",
+        basic=True,
+        title=f"Behind the forecast: {subject}",
+        sections=list(_sections(explanation)),
+    )
 
 
 def _sections(explanation: Explanation) -> Iterator[Section]:

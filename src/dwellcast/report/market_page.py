@@ -39,6 +39,7 @@ def market_page(analysis: Analysis) -> str:
     past = _MARKET_YEARS * panel.frequency.per_year
     return render(
         "market.html.j2",
+        basic=True,
         title=f"Housing outlook to {last_period(forecast)}",
         headline=findings.headline(analysis),
         findings=findings.findings(analysis),

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float
 
-FILE = Path(__file__).with_name("outlines.parquet")
+FILE = Path(__file__).parent / "bundled/outlines.parquet"
 STEPS_PER_DEGREE = 400
 """The file holds each ring as whole steps from one point to the next."""
 Box = Float[np.ndarray, "corner=2 lon_lat=2"]
