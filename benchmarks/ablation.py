@@ -19,7 +19,7 @@ from dwellcast.forecasting.models import ex_kan
 LINEAR = ExKan(training=replace(ExKan().training, epochs=0))
 
 
-def no_season(series, per_year):
+def no_season(series, per_year, **_):
     return season.Season(np.zeros((*series.values.shape[:-1], per_year)))
 
 

@@ -138,3 +138,13 @@ def test_bands_widen_at_once_when_errors_grow():
 def test_bands_lean_the_way_that_errors_do():
     below, above = widths(-0.01 * (stats.expon.rvs(size=(60, 168), random_state=0) - np.log(2)))
     assert below > 1.5 * above
+
+
+def test_an_unrelated_covariate_that_starts_late_moves_the_forecast_little():
+    panel, moves = dwellcast.simulate(regions=8, months=200).panel, []
+    for seed in range(6):
+        late = np.where(np.arange(200) < 176, np.nan, np.exp(np.random.default_rng(seed).normal(0, 0.05, 200).cumsum()))
+        made = forecast(replace(panel, covariates={"noise": np.tile(late, (8, 1))})).columns
+        moves.append(np.log(made["volume"] / forecast(panel).columns["volume"]).mean())
+    plain = forecast(panel).columns
+    assert np.abs(moves).mean() < 0.1 * np.log(plain["volume_hi80"] / plain["volume"]).mean()

@@ -40,6 +40,7 @@ def fit_coming(changes: np.ndarray, errors: np.ndarray, prior_rows: float) -> np
     for error in errors.swapaxes(0, 1):
         known = np.isfinite(error)
         x = changes.swapaxes(1, 2)[known]
-        penalty = np.diag((x**2).sum(0) * prior_rows / max(known.any(1).sum(), 1) + 1e-9)
+        rows = np.maximum((np.abs(x) > 1e-12).sum(0) / error.shape[1], 1)
+        penalty = np.diag((x**2).sum(0) * prior_rows / rows + 1e-9)
         slopes.append(np.linalg.solve(x.T @ x + penalty, x.T @ error[known]))
     return np.stack(slopes)

@@ -21,6 +21,8 @@ _HALF_LIFE_YEARS = np.array([2, 5])
 """Of a past error, for price and for volume."""
 _STALE_YEARS = 2
 """A series that stops early is forecast across up to this much of the gap."""
+_SEASON_DOUBT = 3
+"""The rules read a smooth index's last few changes closely, so a season that is not there costs them dear."""
 _SPIKE = 2.5
 """Sales are believed to about this many deviations from the half year before. More is a one-off."""
 
@@ -107,10 +109,10 @@ class _Adjusted(NamedTuple):
 
 def _adjust(window: Window, frequency: Frequency, horizon: int) -> _Adjusted:
     market, length = window.market, window.market.values.shape[-1]
-    first = estimate_season(market, frequency.per_year).remove(market)
+    first = estimate_season(market, frequency.per_year, doubt=_SEASON_DOUBT).remove(market)
     days = workday_effect(first, market, window.period, frequency, horizon)
     market = market._replace(values=market.values - days[..., :length])
-    season = estimate_season(market, frequency.per_year)
+    season = estimate_season(market, frequency.per_year, doubt=_SEASON_DOUBT)
     adjusted, coming = season.remove(market), season.ahead(horizon) + days[..., length:]
     calm = _without_spikes(adjusted, market, frequency)
     moved = coming - (window.market.values - adjusted)[..., -1:]
@@ -167,7 +169,8 @@ def _slopes(signs: np.ndarray, errors: np.ndarray, known: np.ndarray) -> Float[n
 
     gram, moment = so_far(x[:, :, None] * x[:, :, :, None]), so_far(x * np.nan_to_num(errors)[:, :, None])
     years = np.array([_LEAD_PRIOR_YEARS] + [_COVARIATE_PRIOR_YEARS] * (count - 1))
-    seen_years = np.maximum(so_far(scored) / per_year**2, 1 / per_year)[..., None]
+    # A covariate that starts late has only its own years of evidence.
+    seen_years = np.maximum(so_far(np.abs(x) > 1e-12) / per_year**2, 1 / per_year)
     penalty = np.diagonal(gram, axis1=-2, axis2=-1) * years / seen_years + 1e-9
     prior = np.zeros(moment.shape[1:])
     prior[0, 0] = _LEAD
