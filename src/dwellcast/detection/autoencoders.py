@@ -102,6 +102,8 @@ class Whole(GraphAutoencoder):
     def errors(self, sequences: Sequences, panel: Panel, edges: np.ndarray) -> Sequences:
         targets, regions, periods = sequences.shape
         features = sequences.swapaxes(1, 2).reshape(-1, regions)
+        # The last bias would learn each feature's mean anyway. Left in, it switches every ReLU off at once.
+        features = features - robust.mean(np.nan_to_num(features), ~np.isnan(features))
         if panel.coordinates is not None:
             features = np.vstack([features, _standard(panel.coordinates.T)])
         errors = self._trained_errors(

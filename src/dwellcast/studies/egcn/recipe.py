@@ -75,14 +75,14 @@ class EgcnStudy(Study):
         panels = {OWN: _panel(data)} | ({OTHER: _panel(load(self.test).data)} if self.test else {})
         split = self._split(panels)
         markets = {name: self._market(name, panel, split, cells) for name, panel in panels.items()}
-        yield from self._forecasting(
-            Experiment(markets=markets, horizons=self.horizons, budget=self.budget, cells=cells)
-        )
-        yield from self._detecting(markets[OWN])
-
-    def _forecasting(self, experiment: Experiment) -> Iterator[Section]:
+        experiment = Experiment(markets=markets, horizons=self.horizons, budget=self.budget, cells=cells)
         errors = experiment.errors(self.models, self.detectors)
-        scores, compared, known = tables.scores(errors), tables.comparisons(errors), experiment.markets[OWN].known
+        scores, compared = tables.scores(errors), tables.comparisons(errors)
+        yield from self._forecasting(scores, compared, markets[OWN].known)
+        yield from self._detecting(markets[OWN])
+        yield Section(title="Every error and every test", tables={"errors": scores, "paired_tests": compared})
+
+    def _forecasting(self, scores: pl.DataFrame, compared: pl.DataFrame, known: Panel) -> Iterator[Section]:
         yield Section(
             title="Price errors, with flags fitted up to the split",
             text=notes.ERRORS.format(split=known.label(known.length - 1), regions=len(known.regions)),
@@ -116,7 +116,7 @@ class EgcnStudy(Study):
                 )
                 for model in self.models
             ],
-            tables={"verdicts": tables.verdicts(compared), "paired_tests": compared, "errors": scores},
+            tables={"verdicts": tables.verdicts(compared)},
         )
 
     def _detecting(self, market: Market) -> Iterator[Section]:

@@ -54,7 +54,8 @@ def verdicts(compared: pl.DataFrame) -> pl.DataFrame:
     """For each detector, over all models, targets and horizons: the mean change in MASE, and the wins and losses."""
     clear, difference = pl.col("p_holm") < _LEVEL, pl.col("difference")
     return (
-        compared.group_by("panel", "flags", "against", "detector", maintain_order=True)
+        pl.concat([compared.with_columns(detector=pl.lit("all")), compared])
+        .group_by("panel", "flags", "against", "detector", maintain_order=True)
         .agg(
             change_percent=100 * ((pl.col("mase") / pl.col("its_mase")).log().mean().exp() - 1),
             cases=pl.len(),
