@@ -153,7 +153,9 @@ def _measure(panel: Panel, target: str) -> str:
 
 
 def _titled(chart: go.Figure, title: str) -> go.Figure:
-    return chart.update_layout(title_text=plain(title), height=420, margin={"t": 72, "l": 16, "r": 24, "b": 16})
+    """The legend goes below, where it cannot run into the title however many rows it takes."""
+    legend, margin = {"yref": "container", "y": 0.01}, {"t": 48, "l": 16, "r": 24, "b": 16}
+    return chart.update_layout(title_text=plain(title), height=420, legend=legend, margin=margin)
 
 
 PLOTS: dict[str, Callable[..., go.Figure]] = {

@@ -90,7 +90,12 @@ def over_time(traces: list[go.Scatter], panel: Panel, target: str) -> go.Figure:
     """A figure of a panel's prices or numbers of sales."""
     when = "%b %Y" if panel.frequency.value == 1 else "Q%q %Y"
     yaxis = amounts(panel.currency) if target == "price" else amounts(None) | {"rangemode": "tozero"}
-    return figure(*traces, hovermode="x unified", xaxis={"type": "date", "hoverformat": when}, yaxis=yaxis)
+    return figure(
+        *traces,
+        hovermode="x unified",
+        xaxis={"type": "date", "hoverformat": when, "spikethickness": 1, "spikecolor": FAINT},
+        yaxis=yaxis,
+    )
 
 
 def amounts(currency: str | None) -> dict[str, str]:
@@ -110,7 +115,7 @@ def observed(lines: Lines, key: str, x: list[str], **style: Any) -> go.Scatter:
 def band(lines: Lines, target: str, percent: int, x: list[str], colour: str, **style: Any) -> list[go.Scatter]:
     low, high = (
         trace(lines, f"{target}_{side[:2]}{percent}", x, name=f"{percent}% range", line={"width": 0, "color": colour})
-        .update(hovertemplate=f"{percent}% {side}: %{{y}}<extra></extra>")
+        .update(hovertemplate=f"{percent}% {side} : %{{y}}<extra></extra>")
         .update(**style)
         for side in ("low", "high")
     )
