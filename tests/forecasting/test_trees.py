@@ -45,5 +45,5 @@ def test_trees_learn_the_season(kind):
 
 def test_a_missing_library_names_the_extra(kind, monkeypatch):
     monkeypatch.setitem(sys.modules, kind.name, None)
-    with pytest.raises(DwellcastError, match=r"dwellcast\[trees\]"):
+    with pytest.raises(DwellcastError, match=r"\[trees\]"):
         kind().fit(dwellcast.simulate(regions=3, months=48).panel)

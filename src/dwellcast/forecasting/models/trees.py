@@ -60,7 +60,7 @@ class Trees(Windowed):
         except (ImportError, OSError) as error:
             raise DwellcastError(
                 f"the {self.name} model needs a library that could not be loaded ({error}). "
-                'Install it with: pip install "dwellcast[trees]"'
+                'In a copy of the dwellcast repository, run: pip install ".[trees]"'
             ) from error
 
     @final
