@@ -46,6 +46,7 @@ def scan(
     """Each move is whitened as the changes were, which makes its filter the most powerful test for it."""
     periods, capped = np.arange(seen.shape[1]), np.clip(surprises, -_CAP, _CAP)
     age, count = periods - periods[:, None] + 1, seen.sum(1, keepdims=True, dtype=np.float32)
+    left = seen.shape[1] - seen[:, ::-1].argmax(1, keepdims=True) - periods
     for shape, months in MONTHS.items():
         for length in sorted({frequency.periods_in(span) for span in months}):
             if 2 * length > len(periods):
@@ -53,6 +54,8 @@ def scan(
             filters = whitening((path(shape, length, age) - path(shape, length, age - 1)).astype(np.float32))
             filters /= np.linalg.norm(filters, axis=1, keepdims=True)
             response = (surprises if (shape, length) == ("box", 1) else capped) @ filters.T
-            own, share = robust.spread(response, seen), count / (count + _POOLED * max(length, 2))
+            # A move that the data's end cuts well short is left to the shorter filters, whose scale suits it.
+            fits = seen & (left >= length * (0.8 if shape == "ramp" else 0.5))
+            own, share = robust.spread(response, fits), count / (count + _POOLED * max(length, 2))
             scale = own**share * np.median(own[seen.any(1)]) ** (1 - share)
-            yield Channel(shape, length, np.abs(response) / np.maximum(scale, 0.1) * seen)
+            yield Channel(shape, length, np.abs(response) / np.maximum(scale, 0.1) * fits)
