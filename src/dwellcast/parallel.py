@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from dwellcast import progress
 from dwellcast.errors import DwellcastError
 
@@ -14,6 +16,13 @@ Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 _client: ContextVar[Any] = ContextVar("client", default=None)
 _CONNECT_SECONDS = 10
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For work on small matrices, where more threads gain nothing, and cost fivefold on a busy machine."""
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 @contextmanager

@@ -35,6 +35,14 @@ def test_an_interruption_while_writing_leaves_nothing_behind(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_reader_that_stops_early_does_not_lose_the_file(tmp_path):
+    line = [*COMMAND, "forecast", "texas", "--model", "naive", "--out", "out.csv"]
+    with subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        process.stdout.close()
+    assert process.returncode == 0
+    assert len((tmp_path / "out.csv").read_text().splitlines()) == 1 + 46 * 12
+
+
 def test_a_home_that_cannot_be_written_does_not_stop_a_run(tmp_path):
     (tmp_path / "home").write_text("a file, so that no folder can be made in it")
     home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": str(tmp_path / "home" / ".cache")}

@@ -48,6 +48,14 @@ def test_elasticities_match_finite_differences_of_the_raw_panel(model, monkeypat
     assert (np.abs(explanation.elasticities.by_lag).max((0, 3, 4)) > 0.01).all()
 
 
+def test_few_outputs_take_the_other_mode_and_agree():
+    panel = ragged_panel()
+    fitted = ExKanPaper(training=Training(epochs=1)).fit(panel)
+    history = fitted.history(panel)
+    many, few = (elasticities(replace(fitted.predictor, horizon=h), history, history.now(), 6) for h in (12, 2))
+    np.testing.assert_allclose(few.by_lag, many.by_lag[:, :, :, :2], atol=1e-9)
+
+
 def test_a_lone_region_is_explained_through_its_market_and_its_elasticities_sum_to_one():
     full = ragged_panel()
     panel = Panel(regions=("Town",), start=full.start, price=full.price[2:3, :60])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 from contextlib import AbstractContextManager, nullcontext
@@ -22,7 +23,15 @@ def printable(text: str) -> str:
 
 
 def say(text: str = "", *, err: bool = False) -> None:
-    typer.echo(printable(text), err=err)
+    _echo(printable(text), err=err)
+
+
+def _echo(text: str, *, err: bool = False) -> None:
+    """A reader that stops early, as `head` does, ends the printing and not the work: files are still written."""
+    try:
+        typer.echo(text, err=err)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
 
 
 def progress_bars() -> AbstractContextManager[None]:
@@ -46,6 +55,9 @@ def show_table(table: pl.DataFrame, *, most: int = 20) -> None:
     shown = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for row in table.head(most).iter_rows():
         shown.add_row(*(printable(cell(value)) for value in row))
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(shown)
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200)
+    with console.capture() as drawn:
+        console.print(shown)
+    _echo(drawn.get().rstrip("\n"))
     if len(table) > most:
         say(f"... and {len(table) - most:,} more rows")

@@ -18,7 +18,8 @@ from dwellcast.errors import DwellcastError
 from dwellcast.result import Result
 
 Grid = Float[np.ndarray, "region period"]
-_GRIDS = ("price", "volume", "provisional_volume")
+TARGETS = ("price", "volume")
+_GRIDS = (*TARGETS, "provisional_volume")
 
 
 def _frozen(name: str, values: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -129,7 +130,7 @@ class Panel(Result):
     @property
     def targets(self) -> tuple[str, ...]:
         """What can be forecast: `price`, then `volume` if there is any."""
-        return ("price",) if self.volume is None else ("price", "volume")
+        return TARGETS[:1] if self.volume is None else TARGETS
 
     @property
     def values(self) -> Float[np.ndarray, "target region period"]:

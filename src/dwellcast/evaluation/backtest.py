@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from dwellcast import parallel
-from dwellcast.data.panel import Panel
+from dwellcast.data.panel import TARGETS, Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.evaluation import metrics
 from dwellcast.forecasting.clustered import Clustered
@@ -81,19 +81,20 @@ def walk_forward(
 ) -> Backtest:
     """`vintage(length)` stands in for the panel's first `length` periods, where later data revises earlier values."""
     lengths = choose_cutoffs(panel, horizon, cutoffs)
-    vintages = [vintage(n) if vintage else Vintage(panel.head(n), panel) for n in lengths]
+    rebuilt = {length: vintage(length) for length in lengths} if vintage else {}
 
     def refit(job: tuple[int, int]) -> pl.DataFrame:
-        model, (known, truth) = models[job[0]], vintages[job[1]]
+        model, length = models[job[0]], lengths[job[1]]
+        known, truth = rebuilt.get(length) or (panel.head(length), panel)
         return scored_rows(model.fit(known, horizon=horizon).forecast(known), truth).with_columns(cutoff=job[1])
 
     # A model's rows are let go as soon as all its cutoffs are in.
-    jobs, tables = list(product(range(len(models)), range(len(vintages)))), {}
+    jobs, tables = list(product(range(len(models)), range(len(lengths)))), {}
     waiting: defaultdict[int, dict[int, pl.DataFrame]] = defaultdict(dict)
     for place, rows in parallel.each_done(refit, jobs, "Backtesting"):
         number, cutoff = jobs[place]
         waiting[number][cutoff] = rows
-        if len(waiting[number]) == len(vintages):
+        if len(waiting[number]) == len(lengths):
             scores = _scores(pl.concat(part for _, part in sorted(waiting.pop(number).items())))
             tables[number] = scores.select(pl.lit(models[number].name).alias("model"), pl.all())
     table = pl.concat(tables[number] for number in range(len(models))).sort("target", maintain_order=True)
@@ -111,10 +112,14 @@ def scored_rows(forecast: Forecast, truth: Panel) -> pl.DataFrame:
         region, step = np.nonzero(np.isfinite(actual + forecast.columns[target][:, : actual.shape[1]]))
         last = past[np.arange(len(past)), known.length - 1 - np.isfinite(past)[:, ::-1].argmax(1)]
         moves = np.ma.masked_invalid(np.abs(np.diff(past))).mean(1).filled(0)
-        columns = {"region": region, "horizon": step + 1, "actual": actual[region, step]}
+        columns = {
+            "region": region.astype(np.int32),
+            "horizon": (step + 1).astype(np.int32),
+            "actual": actual[region, step],
+        }
         columns |= {"naive": last[region], "step": moves[region]}
         columns |= {suffix[1:] or "forecast": forecast.columns[target + suffix][region, step] for suffix in SUFFIXES}
-        tables.append(pl.DataFrame(columns).with_columns(target=pl.lit(target)))
+        tables.append(pl.DataFrame(columns).with_columns(target=pl.lit(target, pl.Enum(TARGETS))))
     return pl.concat(tables)
 
 
@@ -126,4 +131,8 @@ def _scores(rows: pl.DataFrame) -> pl.DataFrame:
         weighted = rows.with_columns(series_weight=1 / pl.len().over("region", "cutoff", *keys))
         return weighted.group_by(keys).agg(pl.len().alias("rows"), *measures)
 
-    return pl.concat([by("target", "horizon"), by("target")], how="diagonal").sort("target", "horizon")
+    return (
+        pl.concat([by("target", "horizon"), by("target")], how="diagonal")
+        .sort("target", "horizon")
+        .cast({"target": pl.String, "horizon": pl.Int64})
+    )

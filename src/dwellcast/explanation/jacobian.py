@@ -16,9 +16,11 @@ from dwellcast.forecasting.model import Predictor
 from dwellcast.forecasting.models.ex_kan import ExKanPredictor
 from dwellcast.forecasting.models.ex_kan_paper import PaperPredictor
 from dwellcast.forecasting.window import OFFSETS, Window
+from dwellcast.nn.ensemble import padded_size
 
 HEADLINE_PERIODS = 3
-_CHUNK = 32
+_CHUNK_PERIODS = 3072
+"""A chunk's windows hold about this many periods, which keeps their derivatives in the processor's cache."""
 
 
 class Elasticities(NamedTuple):
@@ -46,14 +48,15 @@ def elasticities(predictor: Predictor, history: History, rows: Rows, lags: int) 
     period that was not observed, and NaN where the region lacks the cause or the effect, or its forecast is zero.
     """
     size = len(rows.origin)
-    padded = rows.select(np.minimum(np.arange(-(-size // _CHUNK) * _CHUNK), size - 1))
+    chunk = padded_size(_CHUNK_PERIODS // predictor.length, least=32)
+    padded = rows.select(np.minimum(np.arange(-(-size // chunk) * chunk), size - 1))
     parts = []
     # Elasticities are small differences of large logs, which single precision would blur.
     with jax.enable_x64(True), progress.task("Differentiating", len(padded.origin)) as advance:
-        for window in history.windows(padded, predictor.length, chunk=_CHUNK):
+        for window in history.windows(padded, predictor.length, chunk=chunk):
             values = np.asarray(_differentiate(predictor, window, lags))
             parts.append((values[0].copy(), np.moveaxis(values[1:, ..., :HEADLINE_PERIODS].sum(-1), 0, -1)))
-            advance(_CHUNK)
+            advance(chunk)
     return Elasticities(*(np.concatenate(part)[:size] for part in zip(*parts, strict=True)))
 
 
@@ -68,17 +71,21 @@ def _differentiate(predictor: Predictor, window: Window, lags: int) -> Float[Arr
     )
     is_lag = last[..., None] - jnp.arange(logs.shape[-1])[:, None] == jnp.arange(lags)
 
-    def forecast(step: Float[Array, "cause lag"]) -> tuple[Array, Array]:
-        # Rows do not affect each other, so one step serves them all.
-        steps = (is_lag * step[:, None]).sum(-1)
+    def forecast(step: Float[Array, "#row cause lag"]) -> Float[Array, "1+replica row effect horizon"]:
+        steps = (is_lag * step[:, :, None]).sum(-1)
         nudged = window.nudged(steps[:, :targets])
         if drivers:
             nudged = nudged._replace(drivers=drivers._replace(past=drivers.past.nudged(steps[:, targets:])))
         has_replicas = isinstance(predictor, ExKanPredictor | PaperPredictor)
-        result = predictor.each(nudged) if has_replicas else predictor(nudged)[None]  # type: ignore[attr-defined]
-        return result, result
+        return predictor.each(nudged) if has_replicas else predictor(nudged)[None]  # type: ignore[attr-defined]
 
-    slopes, result = jax.jacfwd(forecast, has_aux=True)(jnp.zeros((logs.shape[1], lags)))
+    # Rows do not affect each other, so one pass serves them all: forward for each input, or back from each output.
+    still = jnp.zeros((*logs.shape[:2], lags))
+    result = forecast(still)
+    if result[:, 0].size < still[0].size:
+        slopes = jnp.moveaxis(jax.jacrev(lambda step: forecast(step).sum(1))(still), 3, 1)
+    else:
+        slopes = jax.jacfwd(lambda step: forecast(step[None]))(still[0])
     # Models work on log(value + offset) and asinh(covariate). These factors turn both ends into log(value).
     lagged, offsets = (is_lag * logs[..., None]).sum(-2), OFFSETS[:targets, None]
     cause = jnp.concatenate([1 - offsets * jnp.exp(-lagged[:, :targets]), jnp.tanh(lagged[:, targets:])], axis=1)

@@ -11,6 +11,7 @@ from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.channels import Channels, Rows, ahead, sources
 from dwellcast.forecasting.window import Drivers, Window, to_logs
+from dwellcast.parallel import one_blas_thread
 
 _CHUNK = 512
 TOO_SPARSE = "no region has a long enough run of prices to learn from. Use larger regions, or a longer span of dates."
@@ -83,7 +84,8 @@ class History(Channels):
 
     def apply(self, function: Callable[[Window], np.ndarray], rows: Rows, length: int) -> np.ndarray:
         """A function of windows, for every row."""
-        return np.concatenate([function(window) for window in self.windows(rows, length)])
+        with one_blas_thread():
+            return np.concatenate([function(window) for window in self.windows(rows, length)])
 
     def outcomes(self, rows: Rows, horizon: int) -> Float[np.ndarray, "row target horizon"]:
         """The logs that followed each origin. NaN where there was none, or the target was not seen at the origin."""

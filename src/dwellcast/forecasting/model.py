@@ -9,7 +9,6 @@ from typing import ClassVar, Protocol, final
 
 import numpy as np
 from jaxtyping import Float
-from threadpoolctl import threadpool_limits
 
 from dwellcast.data.calendar import Frequency
 from dwellcast.data.panel import Panel
@@ -18,6 +17,7 @@ from dwellcast.forecasting.bands import Bands, calibrate
 from dwellcast.forecasting.history import History, Rows
 from dwellcast.forecasting.result import Forecast, assemble
 from dwellcast.forecasting.window import Values, Window
+from dwellcast.parallel import one_blas_thread
 
 LEAST_YEARS = 2
 MOST_YEARS_AHEAD = 10
@@ -68,16 +68,16 @@ class Model(ABC):
         """Learn to forecast `horizon` periods (a year by default), and calibrate the bands."""
         horizon = checked_horizon(horizon, panel.frequency)
         history = History(forecastable(panel))
-        # The matrices are small: more BLAS threads gain nothing, and cost fivefold on a busy machine.
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             learned = self.learn(history, max(horizon, history.per_year))
+            bands = calibrate(history, learned.rows, learned.forecasts)
         return FittedModel(
             model=self,
             horizon=horizon,
             frequency=panel.frequency,
             targets=history.panel.targets,
             predictor=learned.predictor,
-            bands=calibrate(history, learned.rows, learned.forecasts),
+            bands=bands,
             facts=learned.facts,
         )
 

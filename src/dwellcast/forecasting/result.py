@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float
 
-from dwellcast.data.panel import Panel
+from dwellcast.data.panel import TARGETS, Panel
 from dwellcast.forecasting.bands import Bands, Spread, noise_levels
 from dwellcast.forecasting.history import History
 from dwellcast.forecasting.window import from_logs
@@ -125,7 +125,7 @@ def assemble(
         paths |= {f"_lo{percent:g}": low, f"_hi{percent:g}": high}
     columns = {
         target + suffix: from_logs(path)[:, t] if t < len(bands) else np.full_like(logs[:, 0], np.nan)
-        for t, target in enumerate(("price", "volume"))
+        for t, target in enumerate(TARGETS)
         for suffix, path in paths.items()
     }
     columns |= _growth(history, logs[:, 0], bands[0], scale[:, 0], ahead[:, 0])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,8 +10,8 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
-from threadpoolctl import threadpool_limits
 
+from dwellcast.parallel import one_blas_thread
 from dwellcast.reconstruction.buildings import LARGEST_BLOCK, Blocks, Cells
 from dwellcast.reconstruction.history import History
 from dwellcast.reconstruction.paths import Design, Paths
@@ -26,13 +25,6 @@ _PRIOR_SALES = 40
 REESTIMATE_AT = 1.5
 """As of each month, variances are estimated again once the sales have grown by this factor."""
 _BATCH_NUMBERS = 16_000_000
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """The matrices are small: more threads gain nothing on an idle machine, and are far slower on a busy one."""
-    with threadpool_limits(1, "blas"):
-        yield
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,7 +65,7 @@ class Fit:
         """Each region's log price, for a home of average traits."""
         return self.centre + self.paths.states[:, : self.history.months]
 
-    @_one_thread()
+    @one_blas_thread()
     def predict(self, units: Int[np.ndarray, " unit"], months: np.ndarray) -> Float[np.ndarray, "2 unit month"]:
         """The log price of a sale and its variance. Past the end, the shared paths stay where they last were."""
         result = self.blocks.predict(self.variances, self.precision, self.residual, units, months)
@@ -133,7 +125,7 @@ def refit(last: Fit, variances: Variances | None) -> Fit:
     return _solve(last.history, last.quality, last.blocks, design, variances or last.variances, last.weights, start)
 
 
-@_one_thread()
+@one_blas_thread()
 def _solve(
     history: History,
     quality: Quality,
