@@ -54,7 +54,8 @@ def main():
     panel = panel.select(np.flatnonzero(priced >= LEAST_YEARS * horizon))
 
     tables, seconds = [], {}
-    for name in ("ex-kan", "naive", *arguments.peers.split(",")):
+    # Ours come last, because AutoETS forks and JAX's threads do not survive that.
+    for name in (*arguments.peers.split(","), "naive", "ex-kan"):
         start = time.perf_counter()
         try:
             made = [forecast(name, panel.head(n), horizon).with_columns(cutoff=n) for n in lengths]
