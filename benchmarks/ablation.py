@@ -16,7 +16,7 @@ from dwellcast.api.sources import as_panel
 from dwellcast.forecasting import local, market, season
 from dwellcast.forecasting.models import ex_kan
 
-LINEAR = ExKan(training=replace(ExKan().training, epochs=0))
+LINEAR = ExKan(splines=False)
 
 
 def no_season(series, per_year, **_):

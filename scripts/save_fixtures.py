@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 import dwellcast
-from dwellcast.forecasting import storage
-from dwellcast.forecasting.models import ex_kan
+from dwellcast.forecasting import spline_layer, storage
 from dwellcast.forecasting.registry import MODELS, get_model
 
 SAVED = Path(__file__).parents[1] / "tests/forecasting/saved"
@@ -26,7 +25,7 @@ def main() -> None:
             pl.DataFrame({"date": months.periods[::3], "rate": values}).write_csv(rate)
     panel = dwellcast.read(folder / "panel.parquet", covariates=rate)
     # The fixture must hold splines, however little they gain on so small a panel.
-    ex_kan._LEAST_SPLINE_ROWS, ex_kan._LEAST_SPLINE_GAIN = 1, -1
+    spline_layer._LEAST_ROWS, spline_layer._LEAST_GAIN = 1, -1
     for name in MODELS:
         if (path := folder / f"{name}.safetensors").exists():
             continue

@@ -46,14 +46,14 @@ def test_a_reader_that_stops_early_does_not_lose_the_file(tmp_path):
 def test_a_home_that_cannot_be_written_does_not_stop_a_run(tmp_path):
     (tmp_path / "home").write_text("a file, so that no folder can be made in it")
     home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": str(tmp_path / "home" / ".cache")}
-    done = subprocess.run([*COMMAND, "forecast", "texas"], env=os.environ | home, capture_output=True, text=True)
+    done = subprocess.run([*COMMAND, "explain", "texas"], env=os.environ | home, capture_output=True, text=True)
     assert done.returncode == 0
     assert all(line.startswith("note: ") for line in done.stderr.splitlines())
 
 
 def test_one_more_month_compiles_nothing(caplog):
     panel = dwellcast.simulate(regions=23, months=121).panel
-    model = dwellcast.ExKan(hidden=5)
+    model = dwellcast.Gru(hidden=5, training=dwellcast.Training(epochs=1))
     with jax.log_compiles(), caplog.at_level(logging.WARNING):
         dwellcast.forecast(panel.head(120), model=model)
         assert "Compiling" in caplog.text

@@ -10,9 +10,9 @@ from polars.testing import assert_frame_equal
 from scipy import signal, stats
 
 import dwellcast
-from dwellcast import DwellcastError, ExKan, Naive, Panel, Training
+from dwellcast import DwellcastError, ExKan, Naive, Panel
 
-LINEAR = ExKan(training=Training(epochs=0))
+LINEAR = ExKan(splines=False)
 MONTH = np.arange(168)
 
 

@@ -70,9 +70,7 @@ def test_the_splines_learn_a_curve_that_the_linear_path_cannot():
     growth = 0.02 * (np.abs(np.roll(activity, 1, axis=1)) - 0.8) + rng.normal(0, 0.002, (150, 132))
     panel = of_logs(growth.cumsum(1), volume=np.exp(6 + 0.2 * activity))
     known = panel.head(131)
-    curved, straight = (
-        model.fit(known).forecast(known) for model in (ExKan(), ExKan(training=replace(ExKan().training, epochs=0)))
-    )
+    curved, straight = (model.fit(known).forecast(known) for model in (ExKan(), ExKan(splines=False)))
     errors = [
         np.abs(np.log(result.columns["price"][:, 0] / panel.price[:, -1])).mean() for result in (curved, straight)
     ]
@@ -109,8 +107,7 @@ def test_bands_and_chances_match_a_random_walks_own():
 
 def test_the_defaults_bands_hold_across_simulated_markets():
     markets = [dwellcast.simulate(regions=10, months=150, seed=seed).panel for seed in range(5)]
-    model = ExKan(training=replace(ExKan().training, epochs=0, seeds=(0,)))
-    scores = pl.concat(dwellcast.backtest(panel, models=[model], cutoffs=8).summary() for panel in markets)
+    scores = pl.concat(dwellcast.backtest(panel, models=[ExKan()], cutoffs=8).summary() for panel in markets)
     for cover80, cover95 in scores.group_by("target").agg(pl.col("cover80", "cover95").mean()).drop("target").rows():
         assert 72 < cover80 < 90
         assert 90 < cover95 < 99.5

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline
 from scipy.special import expit
 
-from dwellcast.nn.kan import BOUND, KAN, KANLayer, spline_basis
+from dwellcast.nn.kan import KANLayer
+from dwellcast.nn.splines import BOUND, spline_basis
 
 POINTS = np.linspace(-4 * BOUND, 4 * BOUND, 241)
 
@@ -39,7 +40,8 @@ def test_a_layer_is_the_published_sum():
     np.testing.assert_allclose(layer(x), base + splines, atol=1e-5)
 
 
-def test_a_silent_network_starts_at_zero():
-    x = np.random.default_rng(0).normal(size=(9, 4))
-    assert not KAN([4, 6, 2], seed=0, silent=True)(x).any()
-    assert KAN([4, 6, 2], seed=0)(x).all()
+def test_a_layers_own_derivative_matches_scipy():
+    layer = KANLayer(1, 3, grid=5, rng=np.random.default_rng(0))
+    slopes = jax.jvp(layer, (POINTS[None],), (np.ones((1, len(POINTS))),))[1]
+    base = expit(POINTS) * (1 + POINTS * expit(-POINTS))
+    np.testing.assert_allclose(slopes, layer.weights[..., 0] @ [base, *scipy_basis(POINTS, 5, 1)], atol=1e-5)

@@ -15,8 +15,8 @@ def examples(rows, seed, sign=1):
     return Examples(x, (y, np.ones_like(y)))
 
 
-def fit(training, validation, silent=False):
-    return training.fit(lambda s: KAN([2, 4, 1], seed=s, silent=silent), absolute_error, examples(1500, 0), validation)
+def fit(training, validation):
+    return training.fit(lambda s: KAN([2, 4, 1], seed=s), absolute_error, examples(1500, 0), validation)
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +41,6 @@ def test_a_seed_trains_the_same_alone_as_in_company(trained):
 
 
 def test_training_that_validation_contradicts_is_undone():
-    ensemble = fit(TRAINING, examples(301, 1, sign=-1), silent=True)
+    ensemble, x = fit(TRAINING, examples(301, 1, sign=-1)), examples(20, 2).inputs
     assert ensemble.gain == 0
-    assert not ensemble(examples(20, 2).inputs).any()
+    np.testing.assert_allclose(ensemble.each(x)[0], KAN([2, 4, 1], seed=TRAINING.seeds[0])(x), atol=1e-6)

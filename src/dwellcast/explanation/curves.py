@@ -9,10 +9,9 @@ from jaxtyping import Float
 
 from dwellcast.forecasting.local import Inputs, input_names
 from dwellcast.forecasting.model import Predictor
-from dwellcast.forecasting.models.ex_kan import ExKanPredictor, on_grid
+from dwellcast.forecasting.models.ex_kan import ExKanPredictor
 from dwellcast.forecasting.models.ex_kan_paper import PaperPredictor
-from dwellcast.nn.ensemble import Ensemble
-from dwellcast.nn.kan import BOUND
+from dwellcast.nn.splines import BOUND
 
 POINTS = np.linspace(-BOUND, BOUND, 41)
 """Each input's values, in deviations."""
@@ -23,7 +22,10 @@ class Curves(NamedTuple):
     effect: Float[np.ndarray, "input point"]
     """The percent change in the price forecast as one input moves and the others stay at zero."""
     edges: Float[np.ndarray, "unit input point"] | None
-    """The first layer's splines, for the first seed. None where validation kept only the linear path."""
+    """The first layer's splines: the default's into that forecast, or the paper's model's for its first seed.
+
+    None where validation kept only the linear path.
+    """
 
 
 def learned_curves(predictor: Predictor, horizon: int) -> Curves | None:
@@ -44,9 +46,9 @@ def _default(predictor: ExKanPredictor, horizon: int) -> Curves:
         for n in (predictor.scaler.moves.shape[1] + 1, predictor.frequency.per_year - 1, 1)
     ]
     inputs = Inputs(zeros[0], sweep[:, :0], *zeros[1:]).with_splines(sweep)
-    logs = predictor.outputs(inputs)[0, :, 0, horizon - 1] * predictor.scaler.noise[0]
-    edges = _edges(predictor.splines, on_grid(POINTS)) if predictor.splines else None
-    return Curves(names, 100 * _centred(logs), edges)
+    splines, unit = predictor.splines, 100 * predictor.scaler.noise[0]
+    edges = None if splines is None else unit * _centred(splines(sweep)[0, :, horizon - 1])[None]
+    return Curves(names, unit * _centred(predictor.outputs(inputs)[0, :, 0, horizon - 1]), edges)
 
 
 def _paper(predictor: PaperPredictor, horizon: int) -> Curves:
@@ -56,11 +58,7 @@ def _paper(predictor: PaperPredictor, horizon: int) -> Curves:
     ]
     outputs = network.each(_sweep(len(names)))[: predictor.seeds, :, 0].mean(0)
     effect = 100 * _centred(np.asarray(outputs)) * scaler.deviation[0] / scaler.mean[0]
-    return Curves(names, effect, _edges(network, POINTS))
-
-
-def _edges(network: Ensemble, points: np.ndarray) -> np.ndarray:
-    return np.asarray(network.member(0).layers[0].edges(points))
+    return Curves(names, effect, np.asarray(network.member(0).layers[0].edges(POINTS)))
 
 
 def _sweep(inputs: int) -> Float[np.ndarray, "input*point input"]:

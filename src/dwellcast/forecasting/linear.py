@@ -18,17 +18,19 @@ def fit_linear(
     """
     known = np.isfinite(outputs)
     rows = known.any(1)
-    inputs, known, outputs = inputs[rows], known[rows], np.nan_to_num(outputs[rows])
-    coefficients = np.zeros((inputs.shape[1], outputs.shape[1]))
+    inputs, known = inputs[rows], known[rows]
+    outputs = np.where(known, outputs[rows], 0).astype(inputs.dtype)
+    coefficients = np.zeros((inputs.shape[1], outputs.shape[1]), inputs.dtype)
     if not len(inputs):
         return coefficients
-    weighted = inputs.T * (weight[rows] / weight[rows].mean())
+    weighted = inputs.T * (weight[rows] / weight[rows].mean()).astype(inputs.dtype)
     penalty = _PENALTY_ROWS * len(inputs) / (len(inputs) + 5 * _PENALTY_ROWS)
     inverse = np.linalg.inv(weighted @ inputs + penalty * np.eye(inputs.shape[1]))
+    count = np.maximum(known.sum(0), 1).astype(inputs.dtype)
     for step in range(_STEPS):
         residuals = (outputs - inputs @ coefficients) * known
         if step:
-            limit = np.abs(residuals).sum(0) / np.maximum(known.sum(0), 1) / 2
+            limit = np.abs(residuals).sum(0) / count / 2
             # Clipping flattens the loss, so a longer step is safe; any factor under 2 still descends.
             residuals = 1.8 * np.clip(residuals, -limit, limit)
         coefficients += inverse @ (weighted @ residuals - penalty * coefficients)

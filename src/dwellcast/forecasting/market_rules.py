@@ -29,6 +29,7 @@ def market_rules(length: int, horizon: int, months: int) -> Float[np.ndarray, "r
     periods = np.arange(length + horizon)
     lag = months * np.abs(periods[:, None] - periods)
 
+    @cache
     def level(persistence: float) -> np.ndarray:
         """Covariances between the changes of an AR(1) level."""
         if persistence == 1:

@@ -66,7 +66,7 @@ def _sections(explanation: Explanation) -> Iterator[Section]:
             figures=[_small_multiples(curves.names, [curves.effect.tolist()])],
         )
         if curves.edges is not None:
-            text = "The curve on each edge from an input to a hidden unit, for the first seed."
+            text = "The curves on the edges from each input, without any linear path."
             yield Section(
                 title="The splines", text=text, figures=[_small_multiples(curves.names, curves.edges.tolist())]
             )

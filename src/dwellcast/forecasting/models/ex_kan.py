@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-import equinox as eqx
 import numpy as np
 from jaxtyping import Float
 
@@ -17,23 +17,18 @@ from dwellcast.forecasting.linear import fit_linear
 from dwellcast.forecasting.local import Inputs, Local, Scaler, measure
 from dwellcast.forecasting.market import MarketRule, fit_market
 from dwellcast.forecasting.model import Learned, Model
+from dwellcast.forecasting.spline_layer import SplineLayer, fit_splines
 from dwellcast.forecasting.split import Split, split_rows
-from dwellcast.forecasting.window import Values, Window, held_to, namespace
-from dwellcast.nn.ensemble import Ensemble
-from dwellcast.nn.kan import BOUND, KAN
-from dwellcast.nn.training import Examples, Training, absolute_error
+from dwellcast.forecasting.window import Values, Window, held_to
 
 _REFITS = 4
 """Linear paths fitted on ever more of the past, for out-of-sample errors from most of it."""
-_LEAST_SPLINE_ROWS = 1000
-_LEAST_SPLINE_GAIN = 0.002
-"""Picking the best epoch gains about this much of the validation loss by chance."""
 _SCENARIO_PRIOR_ROWS = 400
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExKan(Model):
-    """The linear path is fitted first. The splines start at zero, and add only what validation confirms."""
+    """The linear path is fitted first. The splines take what it leaves, and add only what validation confirms."""
 
     name = "ex-kan"
     differentiable = True
@@ -44,11 +39,10 @@ class ExKan(Model):
     """Years over which an example's weight halves."""
     rows: int = 30_000
     """About the most examples to train on."""
-    hidden: int = 8
+    splines: bool = True
     grid: int = 5
-    training: Training = Training(seeds=(0, 7, 21), epochs=20, patience=2, rate=1e-3, weight_decay=0.1)
     replicas: int = 0
-    """Further linear paths, each on a seeded reweighting of the years, which show how settled an elasticity is."""
+    """Further fits, each on a seeded reweighting of the years, which show how settled an elasticity is."""
 
     def with_spread(self) -> ExKan:
         return replace(self, replicas=max(self.replicas, 5))
@@ -66,13 +60,15 @@ class ExKan(Model):
         # Horizons that half the history cannot show are not learned: the departure stays where it got to.
         reach = int(np.clip((history.length - rows.origin.min()) // 2, 1, horizon))
         departures = history.outcomes(rows, reach) - history.market_outcomes(reach)[rows.origin]
-        outputs, design = (departures - local.held(reach)) / inputs.unit, inputs.linear
+        outputs, design = (departures - local.held(reach)) / inputs.unit, inputs.linear.astype(np.float32)
 
         split = split_rows(rows, outputs)
-        past_outputs, residuals = _walk_linear(rows, design, outputs, weight, split)
-        splines = self._fit_splines(inputs, residuals, weight, split)
-        linear = np.stack([_fit_targets(design, outputs, weight * w) for w in self._reweightings(history, rows)])
-        scenario = _fit_scenario(history, rows, length, (outputs - _apply(linear[0], design)) * inputs.unit)
+        past_outputs, at_split = _walk_linear(rows, design, outputs, weight, split)
+        weights = weight * self._reweightings(history, rows)
+        linear = np.stack([_fit_targets(design, outputs, each) for each in weights])
+        residuals = outputs - _apply(linear, design)
+        splines = fit_splines(inputs.splines, at_split, residuals, weights, split, self.grid) if self.splines else None
+        scenario = _fit_scenario(history, rows, length, residuals[0] * inputs.unit)
         covariates = tuple(history.panel.covariates)
         predictor = ExKanPredictor(frequency, length, covariates, market, scaler, linear, splines, scenario)
         past = past_market[rows.origin] + local.held(horizon) + held_to(horizon, past_outputs) * inputs.unit
@@ -84,33 +80,15 @@ class ExKan(Model):
         draws[0] = 1
         return draws[:, rows.origin // history.per_year]
 
-    def _fit_splines(self, inputs: Inputs, residuals: np.ndarray, weight: np.ndarray, split: Split) -> Ensemble | None:
-        """None where there is too little to learn from, or validation prefers the linear path alone."""
-        if not self.training.epochs or not split.usable or split.train.sum() < _LEAST_SPLINE_ROWS:
-            return None
-        if np.nanmax(np.abs(residuals)) < 1e-6:
-            return None
-        flat = residuals.reshape(len(residuals), -1).astype(np.float32)
-        counted = (np.isfinite(flat) * weight[:, None]).astype(np.float32)
-        examples = Examples(on_grid(inputs.splines).astype(np.float32), (np.nan_to_num(flat), counted))
-        widths = (examples.inputs.shape[1], self.hidden, flat.shape[1])
-        splines = self.training.fit(
-            lambda seed: KAN(widths, seed=seed, grid=self.grid, silent=True),
-            absolute_error,
-            examples.select(split.train),
-            examples.select(split.validation),
-        )
-        return splines if splines.gain > _LEAST_SPLINE_GAIN else None
 
-
-class ExKanPredictor(eqx.Module):
-    frequency: Frequency = eqx.field(static=True)
-    length: int = eqx.field(static=True)
-    covariates: tuple[str, ...] = eqx.field(static=True)
+class ExKanPredictor(NamedTuple):
+    frequency: Frequency
+    length: int
+    covariates: tuple[str, ...]
     market: MarketRule
     scaler: Scaler
     linear: Float[np.ndarray, "1+replica target input horizon"]
-    splines: Ensemble | None
+    splines: SplineLayer | None
     scenario: Float[np.ndarray, "target change"]
 
     def matched(self, panel: Panel) -> ExKanPredictor:
@@ -123,7 +101,7 @@ class ExKanPredictor(eqx.Module):
         return self.each(window)[0]
 
     def each(self, window: Window) -> Values:
-        """The forecast logs, then each replica's, which takes the splines of one seed."""
+        """The forecast logs, then each replica's."""
         market, local = self.market(window, self.frequency).logs, measure(window, self.frequency)
         inputs, horizon = self.scaler(local), market.shape[-1]
         departure = local.held(horizon) + held_to(horizon, self.outputs(inputs)) * inputs.unit
@@ -132,22 +110,13 @@ class ExKanPredictor(eqx.Module):
     def outputs(self, inputs: Inputs) -> Values:
         """[1 + replica, row, target, horizon], in the inputs' units."""
         outputs = _apply(self.linear, inputs.linear)
-        if self.splines is None:
-            return outputs
-        seeds = self.splines.each(on_grid(inputs.splines)).reshape(-1, *outputs.shape[1:])
-        replicas = seeds[np.arange(len(outputs) - 1) % len(seeds)]
-        return outputs + namespace(outputs).concatenate([seeds.mean(0, keepdims=True), replicas])
+        return outputs if self.splines is None else outputs + self.splines(inputs.splines).reshape(outputs.shape)
 
     def local_scenario(self, window: Window, horizon: int) -> Values:
         """The effect of a scenario in which the region's covariates part from the market's."""
         if window.drivers is None:
             return 0.0
         return self.scenario @ coming_changes(window.drivers.past.local, window.drivers.local, self.frequency, horizon)
-
-
-def on_grid(inputs: Values) -> Values:
-    """Splines vanish outside their grid, so inputs are squeezed into it."""
-    return BOUND * namespace(inputs).tanh(inputs / BOUND)
 
 
 def _walk_linear(
