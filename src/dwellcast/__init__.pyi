@@ -16,12 +16,14 @@ from .detection.result import Anomalies as Anomalies
 from .errors import DwellcastError as DwellcastError
 from .evaluation.backtest import Backtest as Backtest
 from .explanation.result import Explanation as Explanation
+from .forecasting.clustered import Clustered as Clustered
 from .forecasting.models.baselines import Drift as Drift
 from .forecasting.models.baselines import Momentum as Momentum
 from .forecasting.models.baselines import Naive as Naive
 from .forecasting.models.baselines import SeasonalNaive as SeasonalNaive
 from .forecasting.models.ex_kan import ExKan as ExKan
 from .forecasting.models.ex_kan_paper import ExKanPaper as ExKanPaper
+from .forecasting.models.ex_kan_paper import Kan as Kan
 from .forecasting.models.mixers import NHits as NHits
 from .forecasting.models.mixers import TsMixer as TsMixer
 from .forecasting.models.sequence import Gru as Gru

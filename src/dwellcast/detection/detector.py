@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import ClassVar, final
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from dwellcast.data.panel import Panel
 from dwellcast.detection.local import LEAST_YEARS, judged_logs
 from dwellcast.detection.result import Anomalies, Scores
 from dwellcast.detection.thresholds import MeanPlusSigma, Threshold
 from dwellcast.errors import DwellcastError
+from dwellcast.parallel import one_blas_thread
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +36,7 @@ class Detector(ABC):
                 f"too short a history: no region has prices for more than {found} {noun}{'s' * int(found != 1)}, "
                 f"and finding anomalies needs {LEAST_YEARS * panel.frequency.per_year}. Add earlier data."
             )
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             scores = self.score(panel, judged_logs(panel))
         level = self.threshold.level(scores.score[scores.judged])
         return Anomalies(panel=panel, method=self.name, scores=scores, threshold=level)
