@@ -22,6 +22,8 @@ _LEAST_ORIGINS = 3
 _LEAST_SCALE = 1e-4
 _SURPRISE_HALF_LIFE_YEARS = 0.25
 _SURPRISE_PRIOR_YEARS = 0.1
+_UPSET_YEARS, _CALM_YEARS = 1.5, 6
+"""How far ahead a surprise keeps half its power, when errors have been larger than usual, and when smaller."""
 _SKEW_SHARE = 0.5
 """How much of the past errors' lopsidedness is expected again."""
 
@@ -37,11 +39,15 @@ class Spread:
     typical_noise: float
     exponent: float
     """Past the last horizon with enough errors to go by, widths grow as the horizon to this power."""
+    surprise: float
+    """The size of the latest errors against the usual. It widens the near horizons, or narrows them."""
+    per_year: int
 
     def scale(self, noise: Float[np.ndarray, " region"], ahead: np.ndarray) -> np.ndarray:
         """The size of each region's errors, `ahead` [region, horizon] periods after its last observation."""
         at = self._row(ahead)
-        return (self.shared[at] + self.own[at] * noise[:, None]) * (ahead / (at + 1)) ** self.exponent
+        usual = (self.shared[at] + self.own[at] * noise[:, None]) * (ahead / (at + 1)) ** self.exponent
+        return usual * _faded(self.surprise, ahead, self.per_year)
 
     def edges(self, ahead: np.ndarray, level: float) -> Float[np.ndarray, "side region horizon"]:
         """The ends of the central band at `level`, in units of `scale`."""
@@ -97,15 +103,17 @@ def _spread(errors: np.ndarray, noise: np.ndarray, typical: float, origin: np.nd
     steps, known, errors = np.arange(1, reach + 1), known[:, :reach], errors[:, :reach]
     shared, own = np.array([_scale_line(np.abs(e[k]), noise[k]) for e, k in zip(errors.T, known.T, strict=True)]).T
     scaled = errors / (shared + own * noise[:, None])
-    # A surprise says much about the coming year, and less about those after it.
-    surprise = _surprise(scaled, origin, history)[:, None] ** np.minimum(history.per_year / steps, 1)
-    scaled /= surprise[origin]
+    surprise = _surprise(scaled, origin, history)
+    scaled /= _faded(surprise[:, None], steps, history.per_year)[origin]
     quantiles = np.stack([_quantiles(scaled[known[:, i], i], origins[i] / step) for i, step in enumerate(steps)])
     size, half = shared + own * typical, reach // 2
     exponent = np.log(size[-1] / size[half - 1]) / np.log(reach / half) if reach >= 4 else 0.75
-    return Spread(
-        shared * surprise[-1], own * surprise[-1], quantiles, float(typical), float(np.clip(exponent, 0.35, 1))
-    )
+    exponent = float(np.clip(exponent, 0.35, 1))
+    return Spread(shared, own, quantiles, float(typical), exponent, float(surprise[-1]), history.per_year)
+
+
+def _faded(surprise: np.ndarray | float, ahead: np.ndarray, per_year: int) -> np.ndarray:
+    return surprise**0.5 ** ((ahead - 1) / per_year / np.where(surprise > 1, _UPSET_YEARS, _CALM_YEARS))
 
 
 def _surprise(scaled: np.ndarray, origin: np.ndarray, history: History) -> Float[np.ndarray, " period"]:

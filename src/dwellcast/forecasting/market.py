@@ -1,7 +1,8 @@
-"""The market's path: a blend of rules weighted by their past errors, moved by the signs that lead it."""
+"""The market's path: a blend of rules weighted by their past errors, and moved by any covariates."""
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,28 +11,28 @@ from jaxtyping import Float
 from dwellcast.data.calendar import Frequency
 from dwellcast.forecasting.drivers import coming_changes, fit_coming, recent_changes
 from dwellcast.forecasting.history import History
-from dwellcast.forecasting.market_rules import market_rules
+from dwellcast.forecasting.market_rules import SEASON, market_rules
 from dwellcast.forecasting.season import estimate_season
 from dwellcast.forecasting.window import Series, Values, Window, changes, namespace
 from dwellcast.forecasting.workdays import workday_effect
 
 _SHARPNESS = 16
 """A rule's weight is its past error to the minus this."""
-_HALF_LIFE_YEARS = np.array([2, 5])
+_HALF_LIFE_YEARS = (1.5, 6)
 """Of a past error, for price and for volume."""
 _STALE_YEARS = 2
 """A series that stops early is forecast across up to this much of the gap."""
-_SEASON_DOUBT = 3
+_SEASON_DOUBT = 2
 """The rules read a smooth index's last few changes closely, so a season that is not there costs them dear."""
 _SPIKE = 2.5
 """Sales are believed to about this many deviations from the half year before. More is a one-off."""
 
-_LEAD = 0.1
-"""Before the market's own history has spoken: a year's price growth for each unit of recent growth in its sales."""
-_LEAD_PRIOR_YEARS = 20
+_USUAL_GROWTH, _GROWTH_DOUBT = 0.04, 0.005
+"""The yearly growth that prices return to, and its deviation: only a very steady market overrules it."""
+
 _COVARIATE_PRIOR_YEARS = 5
 _ARRIVALS = (3, 18)
-"""A sign's effect arrives with one of these time constants, in months."""
+"""A covariate's effect arrives with one of these time constants, in months."""
 
 
 class MarketPath(NamedTuple):
@@ -43,72 +44,69 @@ class MarketPath(NamedTuple):
 
 
 class MarketRule(NamedTuple):
-    filter: Float[np.ndarray, "target period ahead"]
-    """From the adjusted changes to the path."""
-    signs: Float[np.ndarray, "target sign"]
-    """The slope on sales, then those on the covariates' recent changes."""
+    filter: Float[np.ndarray, "target input period ahead"]
+    """From the changes of the rules' inputs to the path."""
+    slopes: Float[np.ndarray, "target change"]
+    """On the covariates' recent changes."""
     scenario: Float[np.ndarray, "target change"]
 
     def __call__(self, window: Window, frequency: Frequency) -> MarketPath:
-        horizon = self.filter.shape[-1] - _STALE_YEARS * frequency.per_year
+        length, ahead = self.filter.shape[-2:]
+        horizon, xp = ahead - _STALE_YEARS * frequency.per_year, namespace(window.market.values)
         market = _adjust(window, frequency, horizon)
-        effects = _signs(window, market, frequency, horizon)[:, None] * self.signs[..., None]
-        covariates = effects[:, :, 1:].sum(2)
-        if window.drivers is not None:
-            past, future = window.drivers.past.market, window.drivers.market
-            covariates = covariates + self.scenario @ coming_changes(past, future, frequency, horizon)
-        return MarketPath(market.path(self.filter) + effects[:, :, 0] + covariates, market.season, covariates)
+        # The filter is applied at the last observation, and read off as far ahead of that as each horizon is.
+        stale = length - 1 - window.market.source[:, :, None, -1:]
+        steps = xp.take_along_axis(market.steps, xp.maximum(np.arange(length) - stale, 0), axis=-1)
+        moves = xp.moveaxis(xp.moveaxis(steps, 0, 2) @ self.filter, 2, 0)
+        moves = xp.take_along_axis(moves, xp.minimum(np.arange(horizon) + stale, ahead - 1), axis=-1)
+        covariates = xp.zeros_like(market.held)
+        if (drivers := window.drivers) is not None:
+            coming = coming_changes(drivers.past.market, drivers.market, frequency, horizon)
+            covariates = self.slopes @ _signs(drivers.past.market, frequency, horizon) + self.scenario @ coming
+        return MarketPath(market.held + moves.sum(2) + covariates, market.season + moves[:, :, SEASON], covariates)
 
 
 def fit_market(
     history: History, length: int, horizon: int
 ) -> tuple[MarketRule, Float[np.ndarray, "origin target horizon"]]:
-    """The rule for the last period, and the forecast at every origin from the rule as it stood then."""
+    """The rule for the last period; and at every origin that was observed, the forecast of the rule as it stood."""
     frequency, per_year, rows = history.panel.frequency, history.per_year, history.market_rows()
     window = history.window(rows, length)
     market, outcomes = _adjust(window, frequency, horizon), history.market_outcomes(per_year)
     outcomes[(window.market.seen.sum(-1) <= per_year) | ~window.market.seen[..., -1]] = np.nan
-    # age[h, now, then]: periods since the outcome of the forecast made `then` for horizon h became known.
-    age = rows.origin[:, None] - rows.origin - np.arange(1, per_year + 1)[:, None, None]
 
-    rules = market_rules(length, horizon + _STALE_YEARS * per_year, frequency.value)
-    each = market.path(rules[:, None])
-    weights = _weights(np.abs(each[..., :per_year] - outcomes), age, per_year)
-    forecasts = np.einsum("tor,roth->oth", weights, each)
+    banks = market_rules(length, horizon + _STALE_YEARS * per_year, frequency)
+    filters, forecasts = [], market.held.copy()
+    for t, rules in enumerate(banks[: outcomes.shape[1]]):
+        moves = np.tensordot(market.steps[:, t], rules[..., :horizon].T, ([1, 2], [2, 1]))
+        errors = moves[:, :per_year] - (outcomes - market.held[..., :per_year])[:, t, :, None]
+        weights = _weights(np.abs(errors), _HALF_LIFE_YEARS[t])
+        forecasts[:, t] += (moves @ weights[..., None])[..., 0]
+        filters.append(np.tensordot(weights[-1], rules, 1))
 
-    signs = _signs(window, market, frequency, horizon)
-    slopes = _slopes(signs[..., :per_year], outcomes - forecasts[..., :per_year], age >= 0)
-    forecasts += slopes @ signs
-
-    scenario = np.zeros((outcomes.shape[1], 0))
+    slopes = scenario = np.zeros((outcomes.shape[1], 0))
     if history.drivers is not None and window.drivers is not None:
+        signs = _signs(window.drivers.past.market, frequency, horizon)
+        past_slopes = _slopes(signs[..., :per_year], outcomes - forecasts[..., :per_year])
+        forecasts, slopes = forecasts + past_slopes @ signs, past_slopes[-1]
         actual = rows.known_at(history.length - 1, history.drivers.following(rows, per_year)[0])
         coming = coming_changes(window.drivers.past.market, actual, frequency, per_year)
         scenario = fit_coming(coming, outcomes - forecasts[..., :per_year], _COVARIATE_PRIOR_YEARS * per_year)
-    return MarketRule(np.einsum("tr,rph->tph", weights[:, -1], rules), slopes[-1], scenario), forecasts
+    return MarketRule(np.stack(filters), slopes, scenario), forecasts
 
 
 class _Adjusted(NamedTuple):
-    """The market without its season, working days and spikes, and how those will move it from the origin."""
+    """The market without its season, working days, spikes and usual growth, and how those will move it."""
 
-    values: Values
+    steps: Values
+    """[row, target, input, period]: what the rules take."""
     season: Values
     held: Values
-    """The path on which only they move."""
-    stale: Values
-    """[row, target, 1]: periods since the last observation."""
-
-    def path(self, filter: Values) -> Values:
-        """The filter is applied at the last observation, and read off as far ahead of that as each horizon is."""
-        xp, length = namespace(self.values), self.values.shape[-1]
-        steps = xp.take_along_axis(changes(self.values), xp.maximum(np.arange(length) - self.stale, 0), axis=-1)
-        moves = (steps.swapaxes(0, 1) @ filter).swapaxes(-3, -2)
-        at = xp.minimum(np.arange(self.held.shape[-1]) + self.stale, filter.shape[-1] - 1)
-        return self.held + xp.take_along_axis(moves, at[(None,) * (moves.ndim - 3)], axis=-1)
+    """The path on which the rules' inputs add nothing."""
 
 
 def _adjust(window: Window, frequency: Frequency, horizon: int) -> _Adjusted:
-    market, length = window.market, window.market.values.shape[-1]
+    market, length, xp = window.market, window.market.values.shape[-1], namespace(window.market.values)
     first = estimate_season(market, frequency.per_year, doubt=_SEASON_DOUBT).remove(market)
     days = workday_effect(first, market, window.period, frequency, horizon)
     market = market._replace(values=market.values - days[..., :length])
@@ -116,7 +114,25 @@ def _adjust(window: Window, frequency: Frequency, horizon: int) -> _Adjusted:
     adjusted, coming = season.remove(market), season.ahead(horizon) + days[..., length:]
     calm = _without_spikes(adjusted, market, frequency)
     moved = coming - (window.market.values - adjusted)[..., -1:]
-    return _Adjusted(calm, moved, calm[..., -1:] + coming, length - 1 - market.source[..., -1:])
+
+    is_price = (np.arange(calm.shape[1]) == 0)[:, None]
+    growth = _usual_growth(calm, market.seen, frequency.per_year) * is_price
+    level = calm - growth * market.source
+    steps = changes(level)
+    sales = xp.broadcast_to(steps[:, 1:].sum(1, keepdims=True), steps.shape)
+    inputs = xp.stack([steps, changes(season.ahead(length)), sales], axis=2)
+    return _Adjusted(inputs, moved, level[..., -1:] + growth * np.arange(length, length + horizon) + coming)
+
+
+def _usual_growth(values: Values, seen: Values, per_year: int) -> Values:
+    """For a period: the window's mean yearly growth, believed as far as its years agree."""
+    paired = seen[..., per_year:] & seen[..., :-per_year]
+    yearly, count = values[..., per_year:] - values[..., :-per_year], paired.sum(-1, keepdims=True) + 1e-9
+    mean = (yearly * paired).sum(-1, keepdims=True) / count
+    variance = ((yearly - mean) ** 2 * paired).sum(-1, keepdims=True) / count
+    # Growth runs in spells of about three years.
+    trust = _GROWTH_DOUBT**2 / (_GROWTH_DOUBT**2 + variance * 3 * per_year / count) * count / (count + 1)
+    return (_USUAL_GROWTH + trust * (mean - _USUAL_GROWTH)) / per_year
 
 
 def _without_spikes(adjusted: Values, market: Series, frequency: Frequency) -> Values:
@@ -131,47 +147,40 @@ def _without_spikes(adjusted: Values, market: Series, frequency: Frequency) -> V
     return market.carry(adjusted - surprise + believed)
 
 
-def _signs(window: Window, market: _Adjusted, frequency: Frequency, horizon: int) -> Values:
-    """[row, sign, horizon]: the last quarter's sales against the three before, then each covariate's changes."""
-    xp, quarter = namespace(market.values), frequency.periods_in(3)
-    months = frequency.value * np.arange(1, horizon + 1)
-    arrivals = np.array([np.expm1(-months / constant) / np.expm1(-12 / constant) for constant in _ARRIVALS])
-    sales = market.values[:, 1:]
-    lead = (sales[..., -quarter:].mean(-1) - sales[..., -4 * quarter : -quarter].mean(-1)).sum(1)
-    signs = [lead[:, None, None] * arrivals[-1]]
-    if window.drivers is not None:
-        moves = recent_changes(window.drivers.past.market, frequency)
-        signs += [moves[..., None] * arrival for arrival in arrivals]
-    return xp.concatenate(signs, axis=1)
+def _signs(covariates: Series, frequency: Frequency, horizon: int) -> Values:
+    """[row, change, horizon]: each recent change of a covariate, as its effect might arrive."""
+    months, moves = frequency.value * np.arange(1, horizon + 1), recent_changes(covariates, frequency)
+    arrivals = [np.expm1(-months / constant) / np.expm1(-12 / constant) for constant in _ARRIVALS]
+    return namespace(moves).concatenate([moves[..., None] * arrival for arrival in arrivals], axis=1)
 
 
-def _weights(errors: np.ndarray, age: np.ndarray, per_year: int) -> Float[np.ndarray, "target origin rule"]:
-    """From errors [rule, origin, target, horizon]. Near horizons count for more, as their errors overlap less."""
-    memory = (age >= 0) * 0.5 ** (np.abs(age) / (_HALF_LIFE_YEARS[: errors.shape[2], None, None, None] * per_year))
-    past = memory @ np.nan_to_num(errors).transpose(2, 3, 1, 0)
-    count = memory @ np.isfinite(errors[:1]).transpose(2, 3, 1, 0)
-    score = np.log(past + 1e-9)
-    score = (score - score.min(-1, keepdims=True)) * count / (count + per_year)
-    score = np.average(score, axis=1, weights=np.arange(1, per_year + 1) ** -0.5)
+def _known(values: Float[np.ndarray, "origin horizon ..."], memory: float = 1) -> np.ndarray:
+    """At each origin, the sum of the values whose outcomes had come in. Each period keeps `memory` of the last."""
+    totals = np.zeros_like(values)
+    for step in range(1, values.shape[1] + 1):
+        totals[step:, step - 1] = values[:-step, step - 1]
+    for earlier, later in pairwise(totals):
+        later += memory * earlier
+    return totals
+
+
+def _weights(errors: Float[np.ndarray, "origin year rule"], half_life: float) -> Float[np.ndarray, "origin rule"]:
+    """Near horizons count for more, as their errors overlap less."""
+    per_year, scored = errors.shape[1], np.isfinite(errors[..., :1])
+    memory, nearness = 0.5 ** (1 / (half_life * per_year)), np.arange(1, per_year + 1) ** -0.5
+    past, count = _known(np.where(scored, errors, 0), memory), _known(scored * 1.0, memory)
+    score = nearness / nearness.sum() @ (np.log(past + 1e-9) * count / (count + per_year))
     weights = np.exp(-_SHARPNESS * (score - score.min(-1, keepdims=True)))
     return weights / weights.sum(-1, keepdims=True)
 
 
-def _slopes(signs: np.ndarray, errors: np.ndarray, known: np.ndarray) -> Float[np.ndarray, "origin target sign"]:
-    """At each origin, a ridge regression of the blend's errors so far on the signs. Sales lead only price."""
+def _slopes(signs: np.ndarray, errors: np.ndarray) -> Float[np.ndarray, "origin target change"]:
+    """At each origin, a ridge regression of the blend's errors so far on the signs."""
     _, count, per_year = signs.shape
-    scored = np.isfinite(errors)
-    x = signs[:, None] * scored[:, :, None]
-    x[:, 1:, 0] = 0
-
-    def so_far(values: np.ndarray) -> np.ndarray:
-        return np.tensordot(known.astype(float), values, ([0, 2], [-1, 0]))
-
-    gram, moment = so_far(x[:, :, None] * x[:, :, :, None]), so_far(x * np.nan_to_num(errors)[:, :, None])
-    years = np.array([_LEAD_PRIOR_YEARS] + [_COVARIATE_PRIOR_YEARS] * (count - 1))
+    errors = errors.swapaxes(1, 2)[..., None]
+    x = signs.swapaxes(1, 2)[:, :, None] * np.isfinite(errors)
+    gram, moment = _known(x[..., None] * x[..., None, :]).sum(1), _known(x * np.nan_to_num(errors)).sum(1)
     # A covariate that starts late has only its own years of evidence.
-    seen_years = np.maximum(so_far(np.abs(x) > 1e-12) / per_year**2, 1 / per_year)
-    penalty = np.diagonal(gram, axis1=-2, axis2=-1) * years / seen_years + 1e-9
-    prior = np.zeros(moment.shape[1:])
-    prior[0, 0] = _LEAD
-    return np.linalg.solve(gram + penalty[..., None] * np.eye(count), (moment + penalty * prior)[..., None])[..., 0]
+    seen_years = np.maximum(_known((np.abs(x) > 1e-12) * 1.0).sum(1) / per_year**2, 1 / per_year)
+    penalty = np.diagonal(gram, axis1=-2, axis2=-1) * _COVARIATE_PRIOR_YEARS / seen_years + 1e-9
+    return np.linalg.solve(gram + penalty[..., None] * np.eye(count), moment[..., None])[..., 0]
