@@ -13,13 +13,13 @@ import numpy as np
 import dwellcast
 from dwellcast import ExKan
 from dwellcast.api.sources import as_panel
-from dwellcast.forecasting import local, market, season
+from dwellcast.forecasting import local, market, market_rules, season
 from dwellcast.forecasting.models import ex_kan
 
 LINEAR = ExKan(splines=False)
 
 
-def no_season(series, per_year, **_):
+def no_season(series, per_year):
     return season.Season(np.zeros((*series.values.shape[:-1], per_year)))
 
 
@@ -33,11 +33,12 @@ def no_linear_path(inputs, outputs, weight):
 
 WITHOUT = {
     "the linear path": [(ex_kan, "fit_linear", no_linear_path)],
-    "the seasons": [(market, "estimate_season", no_season), (local, "estimate_season", no_season)],
+    "the estimated seasons": [(market, "estimate_season", no_season), (local, "estimate_season", no_season)],
     "weighting the market's rules": [(market, "_SHARPNESS", 0)],
     "working days": [(market, "workday_effect", no_workdays)],
     "damping one-off months": [(market, "_SPIKE", 1e9)],
-    "sales as a leading sign": [(market, "_LEAD", 0), (market, "_LEAD_PRIOR_YEARS", 1e12)],
+    "sales leading the market": [(market_rules, "_PASS_THROUGH", (0,))],
+    "the usual growth": [(market, "_USUAL_GROWTH", 0)],
 }
 
 
@@ -52,6 +53,7 @@ def main():
         with ExitStack() as stack:
             for change in patches:
                 stack.enter_context(patch.object(*change))
+            market_rules.market_rules.cache_clear()
             scores = dwellcast.backtest(panel, models=[model]).summary()
         print(f"{label:45}", *(f"{target} {mape:.2f}" for target, mape in scores.select("target", "mape").rows()))
 

@@ -7,7 +7,7 @@ import dwellcast
 from dwellcast import DwellcastError, ExKan, ExKanPaper, Panel, Training
 from dwellcast.explanation.jacobian import elasticities
 from dwellcast.explanation.result import Explanation
-from dwellcast.forecasting.models import ex_kan
+from dwellcast.forecasting import spline_layer
 
 
 def ragged_panel():
@@ -31,8 +31,8 @@ def finite_difference(fitted, panel, region, cause, periods, step=2e-3):
 
 @pytest.mark.parametrize("model", [ExKan(), ExKanPaper(training=Training(epochs=3))], ids=lambda model: model.name)
 def test_elasticities_match_finite_differences_of_the_raw_panel(model, monkeypatch):
-    monkeypatch.setattr(ex_kan, "_LEAST_SPLINE_ROWS", 1)
-    monkeypatch.setattr(ex_kan, "_LEAST_SPLINE_GAIN", -1)
+    monkeypatch.setattr(spline_layer, "_LEAST_ROWS", 1)
+    monkeypatch.setattr(spline_layer, "_LEAST_GAIN", -1)
     panel = ragged_panel()
     fitted = model.fit(panel)
     explanation = Explanation(fitted=fitted, panel=panel, rows=np.arange(5))

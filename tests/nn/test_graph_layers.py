@@ -73,6 +73,7 @@ def test_training_moves_the_weights_and_leaves_the_graph_and_features():
         steps,
         steps,
     )
-    assert fitted.gain > 0.2
+    untrained = OnGraph(Autoencoder((Convolution, Convolution), 6, 8, seed=0), features, edges)
+    assert fitted.best_loss[0] < 0.8 * untrained(steps.inputs).mean()
     np.testing.assert_array_equal(fitted.member(0).features, features)
     np.testing.assert_array_equal(fitted.member(0).edges, edges)

@@ -42,5 +42,4 @@ def test_a_seed_trains_the_same_alone_as_in_company(trained):
 
 def test_training_that_validation_contradicts_is_undone():
     ensemble, x = fit(TRAINING, examples(301, 1, sign=-1)), examples(20, 2).inputs
-    assert ensemble.gain == 0
     np.testing.assert_allclose(ensemble.each(x)[0], KAN([2, 4, 1], seed=TRAINING.seeds[0])(x), atol=1e-6)

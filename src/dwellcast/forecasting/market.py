@@ -22,12 +22,10 @@ _HALF_LIFE_YEARS = (1.5, 6)
 """Of a past error, for price and for volume."""
 _STALE_YEARS = 2
 """A series that stops early is forecast across up to this much of the gap."""
-_SEASON_DOUBT = 2
-"""The rules read a smooth index's last few changes closely, so a season that is not there costs them dear."""
 _SPIKE = 2.5
 """Sales are believed to about this many deviations from the half year before. More is a one-off."""
 
-_USUAL_GROWTH, _GROWTH_DOUBT = 0.04, 0.005
+_USUAL_GROWTH, _GROWTH_DOUBT = 0.045, 0.003
 """The yearly growth that prices return to, and its deviation: only a very steady market overrules it."""
 
 _COVARIATE_PRIOR_YEARS = 5
@@ -107,10 +105,10 @@ class _Adjusted(NamedTuple):
 
 def _adjust(window: Window, frequency: Frequency, horizon: int) -> _Adjusted:
     market, length, xp = window.market, window.market.values.shape[-1], namespace(window.market.values)
-    first = estimate_season(market, frequency.per_year, doubt=_SEASON_DOUBT).remove(market)
+    first = estimate_season(market, frequency.per_year).remove(market)
     days = workday_effect(first, market, window.period, frequency, horizon)
     market = market._replace(values=market.values - days[..., :length])
-    season = estimate_season(market, frequency.per_year, doubt=_SEASON_DOUBT)
+    season = estimate_season(market, frequency.per_year)
     adjusted, coming = season.remove(market), season.ahead(horizon) + days[..., length:]
     calm = _without_spikes(adjusted, market, frequency)
     moved = coming - (window.market.values - adjusted)[..., -1:]

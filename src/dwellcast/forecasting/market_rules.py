@@ -17,8 +17,10 @@ ADJUSTED, SEASON, SALES = range(3)
 """A rule's inputs: the changes of the adjusted series, of the season that was taken out, and of the sales."""
 
 # Persistences are per month; variances are relative to that of the level's monthly shock.
-_LEVEL_PERSISTENCES = (1.0, 0.95)
-_GROWTH_VARIANCES = (0.01, 0.3, 10.0, 300.0)
+_LEVEL_PERSISTENCES = (1.0, 0.9)
+_GROWTH_VARIANCES = (0.01, 0.3)
+_SMOOTH_GROWTH_VARIANCES = (10.0, 300.0)
+"""For a price, which may be a smoothed index. Sales never are."""
 _NOISE_VARIANCES = (0.0, 4.0)
 _SWING_SHARES = (0.03, 0.3)
 """Beside lasting growth, a swing that reverses within the year, as a late or early season does."""
@@ -31,7 +33,7 @@ _SEASON_PERSISTENCE = 0.993
 
 _PASS_THROUGH = (0.1, 0.5)
 """How much of a lasting rise in sales ends up in the price."""
-_ARRIVALS, _DELAY = (9, 36), 2
+_ARRIVALS, _DELAY = (6, 36), 2
 """In months: half of that arrives with each time constant, after a slow start."""
 
 
@@ -45,8 +47,8 @@ def market_rules(
     repeated = ((lag[:, length:] % frequency.per_year == 0) & (past >= length - frequency.per_year)).cumsum(1)
     pull = _pull_of_sales(length, horizon, frequency)
 
-    def regressions(shifting: bool) -> np.ndarray:
-        accounts = _autocovariances(periods * frequency.value, frequency.value, shifting)
+    def regressions(trends: tuple[float, ...], shifting: bool) -> np.ndarray:
+        accounts = _autocovariances(periods * frequency.value, frequency.value, trends, shifting)
         return np.stack([np.linalg.solve(*np.hsplit(each[lag], [length])) for each in accounts]).cumsum(-1)
 
     def rules(own: np.ndarray, season_put_back: bool, share: float) -> np.ndarray:
@@ -54,13 +56,15 @@ def market_rules(
         sales = pull[:, length:].cumsum(1) - pull[:, :length] @ own
         return np.stack([own, season_put_back * (own - repeated), share * sales], axis=1)
 
-    plain, shifting = regressions(False), regressions(True)
+    plain, shifting = (regressions(_GROWTH_VARIANCES + _SMOOTH_GROWTH_VARIANCES, shifts) for shifts in (False, True))
     seasons = (plain, False), (plain, True), (shifting, True)
-    prices = [rules(*season, share) for season, share in product(seasons, _PASS_THROUGH)]
-    return np.concatenate(prices), rules(plain, False, 0)
+    prices = [rules(own, put_back, share) for (own, put_back), share in product(seasons, _PASS_THROUGH)]
+    return np.concatenate(prices), rules(regressions(_GROWTH_VARIANCES, False), False, 0)
 
 
-def _autocovariances(lag: np.ndarray, months: int, shifting: bool) -> Float[np.ndarray, "account lag"]:
+def _autocovariances(
+    lag: np.ndarray, months: int, trends: tuple[float, ...], shifting: bool
+) -> Float[np.ndarray, "account lag"]:
     """Of a period's change. `lag` is in months, and a period is `months` long."""
 
     def level(persistence: float) -> np.ndarray:
@@ -78,7 +82,7 @@ def _autocovariances(lag: np.ndarray, months: int, shifting: bool) -> Float[np.n
     swinging, season = _SWING_PERSISTENCE**lag * waves[0], _SEASON_PERSISTENCE**lag * sum(waves)
 
     accounts = []
-    for stay, swing, trend, noise in product(_LEVEL_PERSISTENCES, _SWING_SHARES, _GROWTH_VARIANCES, _NOISE_VARIANCES):
+    for stay, swing, trend, noise in product(_LEVEL_PERSISTENCES, _SWING_SHARES, trends, _NOISE_VARIANCES):
         growth = trend * (lasting + swing * swinging) + _DRIFT_VARIANCE * (1 + trend) * (stay == 1)
         growth += shifting * (1 + noise / 2 + trend / 10) * season
         accounts.append(level(stay) + months**2 * growth + noise / months * level(0.0))

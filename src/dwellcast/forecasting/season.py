@@ -13,6 +13,8 @@ _MEMORY = 0.9
 """Each year counts this much of the next."""
 _OUTLIER = 2.0
 """A period this many deviations from its usual value, such as a tax deadline, keeps a quarter of its weight."""
+_DOUBT = 2
+"""A profile with this many times the variance that noise would give it is halved."""
 
 
 class Season(NamedTuple):
@@ -29,10 +31,10 @@ class Season(NamedTuple):
         return self.profile[..., np.arange(horizon) % self.profile.shape[-1]]
 
 
-def estimate_season(series: Series, per_year: int, *, doubt: float = 1) -> Season:
+def estimate_season(series: Series, per_year: int) -> Season:
     """Departures from a centred yearly mean, averaged over years, then shrunk as far as they look like noise.
 
-    The series must span whole years. A profile with `doubt` times the variance that noise would give it is halved.
+    The series must span whole years.
     """
     xp = namespace(series.values)
     length = series.values.shape[-1]
@@ -56,7 +58,7 @@ def estimate_season(series: Series, per_year: int, *, doubt: float = 1) -> Seaso
     profile = (weight * departure).sum(-2) / (weight.sum(-2) + 1e-9)
     profile = profile - profile.mean(-1, keepdims=True)
     strength = (profile**2).mean(-1, keepdims=True) / (noise * (uncertainty.mean(-1, keepdims=True) + 1e-3))
-    return Season(profile * strength**2 / (doubt**2 + strength**2))
+    return Season(profile * strength**2 / (_DOUBT**2 + strength**2))
 
 
 @cache

@@ -19,14 +19,7 @@ class Ensemble(eqx.Module):
     """`members` is one network whose every weight has a leading axis of seeds."""
 
     members: PyTree
-    first_loss: Float[np.ndarray, " seed"]
-    """Validation loss before training."""
     best_loss: Float[np.ndarray, " seed"]
-
-    @property
-    def gain(self) -> float:
-        """The share of the validation loss that training removed."""
-        return float(1 - self.best_loss.mean() / self.first_loss.mean())
 
     def member(self, seed: int) -> PyTree:
         """The network at this place among the seeds."""

@@ -81,7 +81,7 @@ class Training:
                 lowest, waited = np.where(better, losses[-1], lowest), np.where(better, 0, waited + 1)
                 best = _choose(better, weights, best)
                 advance(1)
-        return Ensemble(members=eqx.combine(best, frame), first_loss=losses[0], best_loss=lowest)
+        return Ensemble(members=eqx.combine(best, frame), best_loss=lowest)
 
 
 def _stack(trees: list[PyTree]) -> PyTree:

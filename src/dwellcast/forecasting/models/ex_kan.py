@@ -35,7 +35,7 @@ class ExKan(Model):
 
     years: int = 8
     """The window that seasons and the market's rules see."""
-    half_life: float = 6
+    half_life: float = 3
     """Years over which an example's weight halves."""
     rows: int = 30_000
     """About the most examples to train on."""
