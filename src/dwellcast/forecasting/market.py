@@ -22,7 +22,7 @@ _HALF_LIFE_YEARS = (1.5, 6)
 """Of a past error, for price and for volume."""
 _STALE_YEARS = 2
 """A series that stops early is forecast across up to this much of the gap."""
-_SPIKE = 2.5
+_SPIKE = 3.5
 """Sales are believed to about this many deviations from the half year before. More is a one-off."""
 
 _USUAL_GROWTH, _GROWTH_DOUBT = 0.045, 0.003

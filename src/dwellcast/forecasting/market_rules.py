@@ -19,15 +19,15 @@ ADJUSTED, SEASON, SALES = range(3)
 # Persistences are per month; variances are relative to that of the level's monthly shock.
 _LEVEL_PERSISTENCES = (1.0, 0.9)
 _GROWTH_VARIANCES = (0.01, 0.3)
-_SMOOTH_GROWTH_VARIANCES = (10.0, 300.0)
+_SMOOTH_GROWTH_VARIANCES = (10.0, 1000.0)
 """For a price, which may be a smoothed index. Sales never are."""
-_NOISE_VARIANCES = (0.0, 4.0)
+_NOISE_VARIANCES = (0.2, 8.0)
 _SWING_SHARES = (0.03, 0.3)
 """Beside lasting growth, a swing that reverses within the year, as a late or early season does."""
 _SWING_PERSISTENCE = 0.9
-_GROWTH_PERSISTENCE = 0.96
+_GROWTH_PERSISTENCE = 0.95
 _DRIFT_VARIANCE = 0.005
-_GROWTH_SMOOTHING = 0.6
+_GROWTH_SMOOTHING = 0.75
 """A shock to growth arrives over a few months, as it does in an index that is smoothed."""
 _SEASON_PERSISTENCE = 0.993
 
