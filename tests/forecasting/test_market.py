@@ -40,7 +40,38 @@ def test_one_frozen_month_is_not_taken_for_a_slump():
 def test_a_series_that_stops_early_is_forecast_across_the_gap():
     volume = np.where(MONTH < 162, 1000 * np.exp(0.01 * MONTH), np.nan)[None]
     made = forecast(of_logs(np.zeros((1, 168)), volume=volume)).columns["volume"][0]
-    np.testing.assert_allclose(made[:3], 1000 * np.exp(0.01 * np.arange(168, 171)), rtol=0.02)
+    np.testing.assert_allclose(np.log(made[0] / volume[0, 161]), 0.07, atol=0.03)
+    unbroken = forecast(of_logs(np.zeros((1, 162)), volume=volume[:, :162])).columns["volume"][0]
+    np.testing.assert_allclose(made[:6], unbroken[6:], rtol=0.002)
+
+
+def test_the_markets_price_follows_a_lasting_rise_in_its_sales():
+    rng = np.random.default_rng(0)
+    sales = rng.normal(0, 0.04, 168).cumsum() + 0.3 * (MONTH > 163)
+    price = 0.5 * signal.lfilter([0, 0.1], [1, -0.9], sales) + rng.normal(0, 0.002, 168).cumsum()
+    panel = of_logs(price[None], volume=np.exp(7 + sales)[None])
+    with_sales, without = (
+        dwellcast.backtest(each, models=[LINEAR]).summary()["mape"][0] for each in (panel, replace(panel, volume=None))
+    )
+    assert with_sales < without
+    assert (
+        np.log(forecast(panel).columns["price"] / forecast(replace(panel, volume=None)).columns["price"])[0, -1] > 0.02
+    )
+
+
+def test_a_season_that_has_grown_is_forecast_at_its_new_size():
+    wave = np.cos(MONTH * np.pi / 3)
+    logs = (
+        0.003 * MONTH + np.where(MONTH < 120, 0.01, 0.03) * wave + np.random.default_rng(0).normal(0, 0.001, (1, 168))
+    )
+    path = np.log(forecast(of_logs(logs)).columns["price"][0]) - 0.003 * MONTH[:12]
+    assert path @ wave[:12] / 6 == pytest.approx(0.03, abs=0.004)
+
+
+@pytest.mark.parametrize("growth", [-0.03, 0, 0.25])
+def test_a_steady_market_keeps_its_own_growth(growth):
+    logs = growth * MONTH / 12 + np.random.default_rng(0).normal(0, 0.0005, (3, 168))
+    assert np.log1p(forecast(of_logs(logs)).columns["growth"][:, -1]).mean() == pytest.approx(growth, abs=0.006)
 
 
 def test_four_years_ahead_stays_plausible_after_a_boom():
@@ -133,6 +164,20 @@ def widths(steps):
 def test_bands_widen_at_once_when_errors_grow():
     steps = np.random.default_rng(0).normal(0, 0.01, (60, 168))
     assert sum(widths(steps * np.where(MONTH < 162, 1, 3))) > 2 * sum(widths(steps))
+
+
+def test_an_old_upset_widens_the_band_of_a_stale_series_less():
+    steps = np.random.default_rng(0).normal(0, 0.01, (60, 168))
+
+    def width(steps, stale):
+        logs = np.pad(steps.cumsum(1), ((0, 1), (0, stale)), constant_values=np.nan)
+        logs[-1, -1] = 0
+        columns = Naive().fit(panel := of_logs(logs)).forecast(panel).columns
+        return np.log(columns["price_hi80"] / columns["price_lo80"])[:-1, 0].mean()
+
+    fresh, stale = (width(steps * np.where(MONTH < 162, 1, 4), gap) / width(steps, gap) for gap in (0, 36))
+    assert fresh > 2.5
+    assert stale < 0.7 * fresh
 
 
 def test_bands_lean_the_way_that_errors_do():

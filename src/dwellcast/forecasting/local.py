@@ -31,7 +31,7 @@ class Local(NamedTuple):
     season: Values
     """For the coming year."""
     moves: Values
-    """Recent changes, gaps to recent means, and the neighbours' changes."""
+    """Recent changes, their acceleration, gaps to recent means, and the neighbours' changes."""
     noise: Values
     known: Values
     covariates: Values
@@ -115,6 +115,7 @@ def input_names(targets: int, covariates: Sequence[str], frequency: Frequency) -
     for cause, noun in (("momentum", "price"), ("volume", "sales"))[:targets]:
         period = frequency.noun
         names += [(cause, f"{noun}, {span}-{period} change") for span in _spans(_CHANGES, frequency)]
+        names += [(cause, f"{noun}, acceleration")]
         names += [(cause, f"{noun} over {span}-{period} mean") for span in _spans(_MEANS, frequency, least=2)]
         names += [("neighbours", f"nearby {noun}, {span}-{period} change") for span in _spans(_NEARBY, frequency)]
         names += [(cause, f"{noun} noise")]
@@ -137,4 +138,6 @@ def _filters(length: int, frequency: Frequency) -> tuple[np.ndarray, np.ndarray,
     gaps = np.maximum(1 - (age + 1) / _spans(_MEANS, frequency, least=2), 0)
     nearby = (age < _spans(_NEARBY, frequency)).astype(float)
     memory = 0.5 ** (age[:, 0] * frequency.value / _NOISE_HALF_LIFE)
-    return np.hstack([age < _spans(_CHANGES, frequency), gaps]), nearby, memory
+    # The changes imply it, but in a smoothed index it is so small that the ridge would not let them.
+    acceleration = (age == 0) * 1.0 - (age == 1)
+    return np.hstack([age < _spans(_CHANGES, frequency), acceleration, gaps]), nearby, memory
