@@ -59,13 +59,13 @@ def test_the_markets_price_follows_a_lasting_rise_in_its_sales():
     )
 
 
-def test_a_season_that_has_grown_is_forecast_at_its_new_size():
+def test_a_season_that_has_shrunk_is_forecast_at_its_new_size():
     wave = np.cos(MONTH * np.pi / 3)
     logs = (
-        0.003 * MONTH + np.where(MONTH < 120, 0.01, 0.03) * wave + np.random.default_rng(0).normal(0, 0.001, (1, 168))
+        0.003 * MONTH + np.where(MONTH < 120, 0.03, 0.01) * wave + np.random.default_rng(0).normal(0, 0.001, (1, 168))
     )
     path = np.log(forecast(of_logs(logs)).columns["price"][0]) - 0.003 * MONTH[:12]
-    assert path @ wave[:12] / 6 == pytest.approx(0.03, abs=0.004)
+    assert path @ wave[:12] / 6 == pytest.approx(0.01, abs=0.003)
 
 
 @pytest.mark.parametrize("growth", [-0.03, 0, 0.25])
@@ -193,3 +193,10 @@ def test_an_unrelated_covariate_that_starts_late_moves_the_forecast_little():
         moves.append(np.log(made["volume"] / forecast(panel).columns["volume"]).mean())
     plain = forecast(panel).columns
     assert np.abs(moves).mean() < 0.1 * np.log(plain["volume_hi80"] / plain["volume"]).mean()
+
+
+def test_crashes_after_calm_do_not_stretch_the_band_beyond_the_record():
+    rng = np.random.default_rng(0)
+    steps = rng.normal(0, 0.01, (20, 168)) * np.where(MONTH % 24 < 12, 0.05, 1)
+    steps[:, 12::24] -= 0.03
+    assert max(widths(steps)) < 1.5 * np.quantile(np.abs(steps), 0.95)

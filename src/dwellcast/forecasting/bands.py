@@ -20,10 +20,12 @@ LEVELS = np.append(np.arange(200) / 200, 0.999)
 _NOISE_YEARS = 3
 _LEAST_ORIGINS = 3
 _LEAST_SCALE = 1e-4
-_SURPRISE_HALF_LIFE_YEARS = 0.25
-_SURPRISE_PRIOR_YEARS = 0.1
-_UPSET_YEARS, _CALM_YEARS = 1.5, 6
+_SURPRISE_HALF_LIFE_YEARS = 0.12
+_SURPRISE_PRIOR_YEARS = 0.03
+_UPSET_YEARS, _CALM_YEARS = 1, 6
 """How far ahead a surprise keeps half its power, when errors have been larger than usual, and when smaller."""
+_MOST_STRETCH = 1.2
+"""Of the plain errors' quantiles by the adapted ones. The margin is for chance: both are estimates."""
 _SKEW_SHARE = 0.5
 """How much of the past errors' lopsidedness is expected again."""
 
@@ -104,8 +106,13 @@ def _spread(errors: np.ndarray, noise: np.ndarray, typical: float, origin: np.nd
     shared, own = np.array([_scale_line(np.abs(e[k]), noise[k]) for e, k in zip(errors.T, known.T, strict=True)]).T
     scaled = errors / (shared + own * noise[:, None])
     surprise = _surprise(scaled, origin, history)
-    scaled /= _faded(surprise[:, None], steps, history.per_year)[origin]
-    quantiles = np.stack([_quantiles(scaled[known[:, i], i], origins[i] / step) for i, step in enumerate(steps)])
+    expected = _faded(surprise[:, None], steps, history.per_year)
+    usual, adapted = (
+        np.stack([_quantiles(each[known[:, i], i], origins[i] / step) for i, step in enumerate(steps)])
+        for each in (scaled, scaled / expected[origin])
+    )
+    # A crash that ends a calm spell gives the adapted errors a long tail, which says nothing of rougher times.
+    quantiles = np.minimum(adapted, _MOST_STRETCH * usual / np.minimum(expected[-1], 1)[:, None, None])
     size, half = shared + own * typical, reach // 2
     exponent = np.log(size[-1] / size[half - 1]) / np.log(reach / half) if reach >= 4 else 0.75
     exponent = float(np.clip(exponent, 0.35, 1))
@@ -113,7 +120,8 @@ def _spread(errors: np.ndarray, noise: np.ndarray, typical: float, origin: np.nd
 
 
 def _faded(surprise: np.ndarray | float, ahead: np.ndarray, per_year: int) -> np.ndarray:
-    return surprise**0.5 ** ((ahead - 1) / per_year / np.where(surprise > 1, _UPSET_YEARS, _CALM_YEARS))
+    distance = (ahead - 1) / per_year / np.where(surprise > 1, _UPSET_YEARS, _CALM_YEARS)
+    return surprise ** np.exp2(-(distance**2))
 
 
 def _surprise(scaled: np.ndarray, origin: np.ndarray, history: History) -> Float[np.ndarray, " period"]:
