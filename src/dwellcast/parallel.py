@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -16,6 +18,7 @@ Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 _client: ContextVar[Any] = ContextVar("client", default=None)
 _CONNECT_SECONDS = 10
+_MOST_THREADS = 4
 
 
 @contextmanager
@@ -23,6 +26,12 @@ def one_blas_thread() -> Iterator[None]:
     """For work on small matrices, where more threads gain nothing, and cost fivefold on a busy machine."""
     with threadpool_limits(1, "blas"):
         yield
+
+
+def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[Answer]:
+    """The answers in order, for array work that releases the GIL. Jobs not yet begun are dropped on an error."""
+    with one_blas_thread(), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        yield from pool.map(work, jobs)
 
 
 @contextmanager

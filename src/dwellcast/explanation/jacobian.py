@@ -19,8 +19,8 @@ from dwellcast.forecasting.window import OFFSETS, Window
 from dwellcast.nn.ensemble import padded_size
 
 HEADLINE_PERIODS = 3
-_CHUNK_PERIODS = 3072
-"""A chunk's windows hold about this many periods, which keeps their derivatives in the processor's cache."""
+_CHUNK, _PAPER_CHUNK = 64, 2048
+"""As many rows as keep their derivatives in the processor's cache. The paper's model has a far shorter window."""
 
 
 class Elasticities(NamedTuple):
@@ -48,14 +48,19 @@ def elasticities(predictor: Predictor, history: History, rows: Rows, lags: int) 
     period that was not observed, and NaN where the region lacks the cause or the effect, or its forecast is zero.
     """
     size = len(rows.origin)
-    chunk = padded_size(_CHUNK_PERIODS // predictor.length, least=32)
+    chunk = min(padded_size(size, least=_CHUNK), _PAPER_CHUNK) if isinstance(predictor, PaperPredictor) else _CHUNK
     padded = rows.select(np.minimum(np.arange(-(-size // chunk) * chunk), size - 1))
-    parts = []
-    # Elasticities are small differences of large logs, which single precision would blur.
-    with jax.enable_x64(True), progress.task("Differentiating", len(padded.origin)) as advance:
-        for window in history.windows(padded, predictor.length, chunk=chunk):
+
+    def differentiate(window: Window) -> tuple[np.ndarray, np.ndarray]:
+        # Elasticities are small differences of large logs, which single precision would blur.
+        with jax.enable_x64(True):
             values = np.asarray(_differentiate(predictor, window, lags))
-            parts.append((values[0].copy(), np.moveaxis(values[1:, ..., :HEADLINE_PERIODS].sum(-1), 0, -1)))
+        return values[0].copy(), np.moveaxis(values[1:, ..., :HEADLINE_PERIODS].sum(-1), 0, -1)
+
+    parts = []
+    with progress.task("Differentiating", len(padded.origin)) as advance:
+        for part in history.each(differentiate, padded, predictor.length, chunk=chunk):
+            parts.append(part)
             advance(chunk)
     return Elasticities(*(np.concatenate(part)[:size] for part in zip(*parts, strict=True)))
 

@@ -109,7 +109,8 @@ def ahead(grid: np.ndarray, rows: Rows, horizon: int) -> np.ndarray:
 def _cut(grid: np.ndarray, rows: Rows, length: int, *, repeat: bool = False) -> np.ndarray:
     """Periods before the panel's first are zero, or repeat it."""
     first, last = rows.region.min(), rows.region.max()
-    padded = np.pad(grid[first : last + 1], ((0, 0), (0, 0), (length - 1, 0)), "edge" if repeat else "constant")
+    own = grid[first : last + 1]
+    padded = np.concatenate([np.repeat(own[..., :1] * repeat, length - 1, axis=-1), own], axis=-1)
     return sliding_window_view(padded, length, axis=-1)[rows.region - first, :, rows.origin]
 
 

@@ -11,7 +11,7 @@ from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.channels import Channels, Rows, ahead, sources
 from dwellcast.forecasting.window import Drivers, Window, to_logs
-from dwellcast.parallel import one_blas_thread
+from dwellcast.parallel import Answer, in_threads
 
 _CHUNK = 512
 TOO_SPARSE = "no region has a long enough run of prices to learn from. Use larger regions, or a longer span of dates."
@@ -77,15 +77,16 @@ class History(Channels):
         line = low + (high - low) * (at - before) / np.maximum(after - before, 1)
         return np.where(np.take_along_axis(seen, before, -1) & (before <= at), line, np.nan)
 
-    def windows(self, rows: Rows, length: int, *, chunk: int = _CHUNK) -> Iterator[Window]:
-        """The rows' windows, a few at a time, so that memory stays bounded."""
-        for start in range(0, len(rows.origin), chunk):
-            yield self.window(rows.select(slice(start, start + chunk)), length)
+    def each(
+        self, function: Callable[[Window], Answer], rows: Rows, length: int, *, chunk: int = _CHUNK
+    ) -> Iterator[Answer]:
+        """A function of the rows' windows, which are cut a few at a time so that memory stays bounded."""
+        parts = [rows.select(slice(start, start + chunk)) for start in range(0, len(rows.origin), chunk)]
+        return in_threads(lambda part: function(self.window(part, length)), parts)
 
     def apply(self, function: Callable[[Window], np.ndarray], rows: Rows, length: int) -> np.ndarray:
         """A function of windows, for every row."""
-        with one_blas_thread():
-            return np.concatenate([function(window) for window in self.windows(rows, length)])
+        return np.concatenate(list(self.each(function, rows, length)))
 
     def outcomes(self, rows: Rows, horizon: int) -> Float[np.ndarray, "row target horizon"]:
         """The logs that followed each origin. NaN where there was none, or the target was not seen at the origin."""

@@ -55,7 +55,7 @@ class KAN(eqx.Module):
         self.layers = tuple(KANLayer(inputs, outputs, grid=grid, rng=rng) for inputs, outputs in pairwise(widths))
 
     def __call__(self, rows: Float[Array, "batch input"]) -> Float[Array, "batch output"]:
-        x = rows.T
+        x = rows.T.astype(np.float32)
         for layer in self.layers:
             x = layer(x)
         return x.T

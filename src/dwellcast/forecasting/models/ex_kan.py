@@ -53,7 +53,7 @@ class ExKan(Model):
 
         lookback = min(history.per_year + 1, history.length // 3)
         rows, weight = history.examples(self.rows, lookback=lookback, half_life=self.half_life)
-        measured = [measure(window, frequency) for window in history.windows(rows, length)]
+        measured = history.each(lambda window: measure(window, frequency), rows, length)
         local = Local(*map(np.concatenate, zip(*measured, strict=True)))
         scaler = Scaler.fit(local)
         inputs = scaler(local)
