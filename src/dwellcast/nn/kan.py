@@ -13,6 +13,9 @@ from jaxtyping import Array, Float
 
 from dwellcast.nn.splines import bump, spline_basis
 
+_PIECE_ROWS, _MOST_PIECES = 256, 4
+"""A large batch runs as pieces, which fit the cache and let XLA use several cores. Each adds to compilation."""
+
 _bump = jax.custom_jvp(bump)
 
 
@@ -55,7 +58,7 @@ class KAN(eqx.Module):
         self.layers = tuple(KANLayer(inputs, outputs, grid=grid, rng=rng) for inputs, outputs in pairwise(widths))
 
     def __call__(self, rows: Float[Array, "batch input"]) -> Float[Array, "batch output"]:
-        x = rows.T.astype(np.float32)
+        pieces = jnp.array_split(rows.T.astype(np.float32), np.clip(len(rows) // _PIECE_ROWS, 1, _MOST_PIECES), axis=1)
         for layer in self.layers:
-            x = layer(x)
-        return x.T
+            pieces = [layer(piece) for piece in pieces]
+        return jnp.concatenate(pieces, axis=1).T
