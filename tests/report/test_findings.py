@@ -8,7 +8,8 @@ import pytest
 
 import dwellcast
 from dwellcast import wording
-from dwellcast.api import run
+from dwellcast.forecasting.trends import trends
+from dwellcast.reconstruction import busiest
 from dwellcast.report import findings
 from dwellcast.report.analysis import TABLES
 
@@ -73,24 +74,24 @@ def test_trends_compare_only_the_periods_known_in_both_years(market):
     past = path[:, :84].copy()
     past[0, -5:], past[1, -11:] = np.nan, np.nan
     panel = replace(market.forecast.panel, price=past, volume=past)
-    trends = run.trends(replace(market.forecast, panel=panel, columns={"price": path[:, 84:], "volume": path[:, 84:]}))
+    found = trends(replace(market.forecast, panel=panel, columns={"price": path[:, 84:], "volume": path[:, 84:]}))
     for change in trends:
         assert change[:3] == pytest.approx([0.05, np.nan, 0.05], nan_ok=True)
 
 
 def test_the_units_shown_are_each_regions_busiest(monkeypatch):
-    monkeypatch.setattr(run, "MOST_UNITS", 6)
+    monkeypatch.setattr(busiest, "MOST_UNITS", 6)
     sales = dwellcast.simulate(regions=2, months=24, sales=True).sales
     months = sales.table.group_by("region", "unit").agg(months=pl.col("date").dt.month_start().n_unique())
-    busiest = months.group_by("region").agg(pl.col("months").top_k(3))["months"].explode()
-    assert sorted(run.busiest_units(sales).history.observed_months) == sorted(busiest)
-    assert run.busiest_units(replace(sales, table=sales.table.drop("unit", "building"))) is None
+    most = months.group_by("region").agg(pl.col("months").top_k(3))["months"].explode()
+    assert sorted(busiest.busiest_units(sales).history.observed_months) == sorted(most)
+    assert busiest.busiest_units(replace(sales, table=sales.table.drop("unit", "building"))) is None
 
 
 def test_many_sales_are_sampled_by_whole_buildings(monkeypatch):
     sales = dwellcast.simulate(regions=2, months=24, sales=True).sales
-    monkeypatch.setattr(run, "MOST_SALES", len(sales.table) // 2)
-    history = run.busiest_units(sales).history
+    monkeypatch.setattr(busiest, "MOST_SALES", len(sales.table) // 2)
+    history = busiest.busiest_units(sales).history
     kept = sales.table.filter(pl.col("unit").is_in(history.units["unit"].to_list()))
     assert len(history.price) == sales.table["building"].is_in(kept["building"].to_list()).sum() < len(sales.table)
 

@@ -6,12 +6,9 @@ from pathlib import Path
 from typing import Unpack
 
 import numpy as np
-import polars as pl
 
 from dwellcast import output, progress
 from dwellcast.api.sources import about_prices, as_panel, vintages
-from dwellcast.data.panel import Grid, Panel
-from dwellcast.data.sales import Sales
 from dwellcast.detection.detector import can_detect
 from dwellcast.detection.registry import DEFAULT as DEFAULT_DETECTOR
 from dwellcast.detection.registry import get_detector
@@ -19,18 +16,12 @@ from dwellcast.evaluation.backtest import can_backtest, walk_forward
 from dwellcast.explanation.result import Explanation
 from dwellcast.forecasting.model import Model
 from dwellcast.forecasting.registry import BASELINES, DEFAULT, get_model
-from dwellcast.forecasting.result import Forecast
 from dwellcast.forecasting.totals import with_totals
+from dwellcast.forecasting.trends import trends
 from dwellcast.reading.load import load
 from dwellcast.reading.options import ReadOptions, Source
-from dwellcast.reconstruction.history import History, place_key
-from dwellcast.reconstruction.methods import StateSpace
-from dwellcast.reconstruction.result import Reconstruction
-from dwellcast.report.analysis import PAGE, TABLES, Analysis, Trends
-
-MOST_UNITS = 400
-MOST_SALES = 400_000
-"""Beyond this, the report's units are rebuilt from a sample of whole buildings."""
+from dwellcast.reconstruction.busiest import busiest_units
+from dwellcast.report.analysis import PAGE, TABLES, Analysis
 
 
 def run(
@@ -68,40 +59,6 @@ def run(
     if out is not None:
         _write(analysis, Path(out))
     return analysis
-
-
-def trends(forecast: Forecast) -> Trends:
-    """Like is compared with like: only periods that are known in both years count, and there must be several."""
-    panel, year = forecast.panel, forecast.panel.frequency.per_year
-
-    def pairs(grid: Grid, count: int) -> np.ndarray:
-        padded = np.pad(grid, ((0, 0), (2 * year, 0)), constant_values=np.nan)
-        both = np.stack([padded[:, -count:], padded[:, -count - year : -year]])
-        known = np.isfinite(both).all(0)
-        return np.where(known & (known.mean(1, keepdims=True) >= 0.25), both, np.nan)
-
-    past_volume = np.full_like(panel.price, np.nan) if panel.volume is None else panel.volume
-    prices = pairs(panel.price, year)
-    sales = np.nansum(pairs(np.hstack([past_volume, forecast.columns["volume"]]), min(year, forecast.horizon)), axis=2)
-    return Trends(
-        past_price=np.expm1(np.ma.masked_invalid(np.log(prices[0] / prices[1])).mean(1).filled(np.nan)),
-        volume=np.divide(sales[0], sales[1], out=np.full(len(panel.regions), np.nan), where=sales[1] > 0) - 1,
-    )
-
-
-def busiest_units(data: Panel | Sales) -> Reconstruction | None:
-    """The units that sold in the most months, taken from each region in turn."""
-    if isinstance(data, Panel):
-        return None
-    key = place_key(data.table)
-    table = data.table.filter(key / 2.0**64 <= MOST_SALES / len(data.table))
-    if table.is_empty():
-        return None
-    history = History.from_sales(Sales(table=table))
-    units = pl.DataFrame({"region": history.region, "months": history.observed_months}).with_row_index()
-    turn = pl.col("months").rank("ordinal", descending=True).over("region")
-    chosen = units.sort(turn, -pl.col("months"), maintain_order=True)["index"][:MOST_UNITS]
-    return StateSpace().reconstruct(history, units=np.isin(units["index"], chosen))
 
 
 def _write(analysis: Analysis, folder: Path) -> None:

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from jaxtyping import Float
 
 from dwellcast.detection.result import Anomalies
 from dwellcast.evaluation.backtest import Backtest
 from dwellcast.explanation.result import Explanation
 from dwellcast.forecasting.result import Forecast
+from dwellcast.forecasting.trends import Trends
 from dwellcast.reading.account import Reading
 from dwellcast.reconstruction.result import Reconstruction
 from dwellcast.report import findings
@@ -29,15 +28,6 @@ TABLES = (
     "elasticities.csv",
     "backtest.csv",
 )
-
-
-class Trends(NamedTuple):
-    """Changes on a year earlier, as fractions; NaN where too few periods are known."""
-
-    past_price: Float[np.ndarray, " region"]
-    """Over the last year observed."""
-    volume: Float[np.ndarray, " region"]
-    """Over the forecast's last year."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

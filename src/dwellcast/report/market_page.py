@@ -17,11 +17,12 @@ from dwellcast.evaluation.backtest import Backtest
 from dwellcast.explanation.regimes import STEADY
 from dwellcast.explanation.result import CAUTION, Explanation
 from dwellcast.forecasting.result import Forecast
+from dwellcast.forecasting.trends import Trends
 from dwellcast.reading.account import Reading
 from dwellcast.reading.text import counted, listed
 from dwellcast.reconstruction.result import Reconstruction
 from dwellcast.report import charts, findings, series_charts
-from dwellcast.report.analysis import TABLES, Analysis, Trends
+from dwellcast.report.analysis import TABLES, Analysis
 from dwellcast.report.packing import pack
 from dwellcast.report.page import render
 from dwellcast.report.periods import last_period, last_year, when
