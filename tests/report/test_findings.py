@@ -75,7 +75,7 @@ def test_trends_compare_only_the_periods_known_in_both_years(market):
     past[0, -5:], past[1, -11:] = np.nan, np.nan
     panel = replace(market.forecast.panel, price=past, volume=past)
     found = trends(replace(market.forecast, panel=panel, columns={"price": path[:, 84:], "volume": path[:, 84:]}))
-    for change in trends:
+    for change in found:
         assert change[:3] == pytest.approx([0.05, np.nan, 0.05], nan_ok=True)
 
 
