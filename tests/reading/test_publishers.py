@@ -82,6 +82,20 @@ def test_two_releases_are_never_spliced(write, inspect):
         inspect(old, new)
 
 
+def test_northern_irish_counts_in_thirds_and_whole_mean_the_same(write, inspect):
+    rows = [
+        f"2019-{3 * quarter + month:02}-01,{name},{code},100000,{count / 3 if quarter < 2 else count:.7f}"
+        for name, code, counts in (
+            ("Ards", "N09000011", (90, 100, 91, 93)),
+            ("Belfast", "N09000003", (301, 300, 310, 330)),
+        )
+        for quarter, count in enumerate(counts)
+        for month in (1, 2, 3)
+    ]
+    panel = inspect(write("Date,RegionName,AreaCode,AveragePrice,SalesVolume\n" + "\n".join(rows))).data
+    assert panel.provisional_volume.tolist() == [[90, 100, 91, 93], [301, 300, 310, 330]]
+
+
 def test_uk_full_file(write, inspect, cell):
     places = {"York": "E06000014", "England": "E92000001", "Belfast": "N09000003"}
     rows = [

@@ -66,6 +66,7 @@ def test_uk_authorities_with_their_last_year_provisional(shared, inspect, cell):
     assert len(panel.regions) == 373
     assert cell(panel, "York", "2020-06") == (pytest.approx(259195.0578), 182)
     assert cell(panel, "Belfast", "2020-06") == (pytest.approx(135613.9852), pytest.approx(325 / 3))
+    assert [cell(panel, "Belfast", month)[1] for month in ("2019-09", "2020-03")] == pytest.approx([418, 1052 / 3])
     provisional = np.flatnonzero(np.isfinite(panel.provisional_volume).any(0))
     assert [panel.label(provisional[end]) for end in (0, -1)] == ["2021-12", "2022-11"]
     assert np.isnan(panel.volume[:, provisional[0] :]).all()

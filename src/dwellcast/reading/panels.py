@@ -75,12 +75,26 @@ def _merged(ledger: Ledger, values: list[str], frequency: Frequency) -> pl.DataF
             if first.sum() < known.sum():
                 conflicts.check(ledger, name, frequency)
         ledger.drop(~fresh, "repeated")
+    if "quarterly" in ledger.rows and "volume" in values:
+        ledger.rows = _whole_quarters(ledger.rows)
     rows = _provisional(ledger) if "volume" in values else ledger.rows
     if "quarterly" in rows and frequency is Frequency.MONTHLY and rows["quarterly"].any():
         ledger.notes.append("Quarterly figures stand in each quarter's last month, with a third of its count")
         rows = rows.with_columns(pl.col("^.*volume$") / pl.when("quarterly").then(3).otherwise(1))
     rows = rows.select(*key, "date", *(name for name in (*_VALUES, "lat", "lon", "name") if name in rows))
     return rows.group_by(key).agg(pl.all().first(ignore_nulls=True)) if repeated else rows
+
+
+def _whole_quarters(rows: pl.DataFrame) -> pl.DataFrame:
+    """A quarter's count may be published whole or in monthly thirds; Northern Ireland's changed to whole in 2020.
+
+    A third can be a whole number by chance, so all counts up to a file's last fraction are taken for thirds.
+    """
+    tripled = pl.when("quarterly").then(3 * pl.col("volume"))
+    is_third = (tripled.round() % 3 != 0) & ((tripled - tripled.round()).abs().max() < 0.02)
+    last = pl.col("date").filter(is_third).max().over(PART, *{"total"}.intersection(rows.columns))
+    whole = pl.when(pl.col("quarterly") & (pl.col("date") <= last)).then(tripled.round())
+    return rows.with_columns(volume=whole.otherwise("volume"))
 
 
 def _provisional(ledger: Ledger) -> pl.DataFrame:
