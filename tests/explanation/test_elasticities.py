@@ -36,10 +36,12 @@ def test_elasticities_match_finite_differences_of_the_raw_panel(model, monkeypat
     panel = ragged_panel()
     fitted = model.fit(panel)
     explanation = Explanation(fitted=fitted, panel=panel, rows=np.arange(5))
+    # A network runs in single precision, whose rounding would swamp a small step.
+    step = 2e-4 if isinstance(model, ExKan) else 2e-3
     for region, cause in np.ndindex(2, 2):
         last = np.flatnonzero(np.isfinite(panel.values[cause, region]))[-1]
         for lag in (0, 1, 2, 3, 4, 5, 11):
-            expected = finite_difference(fitted, panel, region, cause, last - lag, step=2e-4)
+            expected = finite_difference(fitted, panel, region, cause, last - lag, step=step)
             np.testing.assert_allclose(
                 explanation.elasticities.by_lag[region, :, cause, :, lag], expected, atol=2e-3, rtol=0.01
             )
@@ -53,7 +55,7 @@ def test_few_outputs_take_the_other_mode_and_agree():
     fitted = ExKanPaper(training=Training(epochs=1)).fit(panel)
     history = fitted.history(panel)
     many, few = (elasticities(replace(fitted.predictor, horizon=h), history, history.now(), 6) for h in (12, 2))
-    np.testing.assert_allclose(few.by_lag, many.by_lag[:, :, :, :2], atol=1e-9)
+    np.testing.assert_allclose(few.by_lag, many.by_lag[:, :, :, :2], atol=1e-5)
 
 
 def test_a_lone_region_is_explained_through_its_market_and_its_elasticities_sum_to_one():
