@@ -29,6 +29,7 @@ class Entry:
     kept: int
     dropped: Mapping[str, int]
     notes: tuple[str, ...] = ()
+    encoding: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -55,7 +56,9 @@ class Reading(Result):
         """The whole account, as plain text."""
         lines = []
         for entry in self.entries:
-            lines += [f"{entry.name}: {entry.kind}", f"  {counted(entry.read, entry.noun)} read, {entry.kept:,} kept"]
+            encoding = "" if entry.encoding in (None, "utf-8") else f", in {entry.encoding}"
+            lines += [f"{entry.name}: {entry.kind}{encoding}"]
+            lines += [f"  {counted(entry.read, entry.noun)} read, {entry.kept:,} kept"]
             lines += [f"  {count:,} dropped: {reason}" for reason, count in entry.dropped.items()]
             lines += [f"  {note}" for note in entry.notes]
         if isinstance(self.found, Sales):

@@ -184,14 +184,11 @@ def _span(each: Part, conditions: list[where.Condition]) -> pl.DataFrame:
 def _entry(each: Part, kept: int) -> Entry:
     return Entry(
         name=each.name,
-        kind=each.layout.name + _encoding(each.table.sheet),
+        kind=each.layout.name,
+        encoding=each.table.sheet.encoding,
         noun="value" if each.table.wide else "row",
         read=each.read,
         kept=kept,
         dropped=dict(each.dropped),
         notes=tuple(each.notes),
     )
-
-
-def _encoding(sheet: Sheet) -> str:
-    return "" if sheet.encoding in (None, "utf-8") else f", in {sheet.encoding}"
