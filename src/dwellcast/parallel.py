@@ -1,4 +1,4 @@
-"""Independent jobs, run here in turn or, inside `on_cluster`, on a Dask cluster. The jobs cannot tell which."""
+"""Independent jobs, run in threads, in turn or, inside `on_cluster`, on a Dask cluster. They cannot tell which."""
 
 from __future__ import annotations
 

@@ -138,6 +138,6 @@ def _filters(length: int, frequency: Frequency) -> tuple[np.ndarray, np.ndarray,
     gaps = np.maximum(1 - (age + 1) / _spans(_MEANS, frequency, least=2), 0)
     nearby = (age < _spans(_NEARBY, frequency)).astype(float)
     memory = 0.5 ** (age[:, 0] * frequency.value / _NOISE_HALF_LIFE)
-    # The changes imply it, but in a smoothed index it is so small that the ridge would not let them.
+    # It is a difference of two other inputs, but in a smoothed index so small a one that the ridge would ignore it.
     acceleration = (age == 0) * 1.0 - (age == 1)
     return np.hstack([age < _spans(_CHANGES, frequency), acceleration, gaps]), nearby, memory

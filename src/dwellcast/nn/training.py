@@ -69,16 +69,17 @@ class Training:
         data = jax.device_put(tuple(_padded(examples, capacity) for examples in (train, validation)))
         shufflers = [np.random.default_rng(seed) for seed in self.seeds]
         order = np.zeros((len(self.seeds), capacity), np.int32)
-        losses: list[np.ndarray] = []
         lowest, waited = np.full(len(self.seeds), np.inf), np.zeros(len(self.seeds), int)
         with progress.task("Training", self.epochs + 1) as advance:
-            while len(losses) <= self.epochs and (waited < self.patience).any():
+            for epoch in range(self.epochs + 1):
+                if (waited >= self.patience).all():
+                    break
                 order[:, : train.size] = [shuffler.permutation(train.size) for shuffler in shufflers]
-                sizes = np.array([train.size if losses else 0, validation.size], np.int32)
+                sizes = np.array([train.size if epoch else 0, validation.size], np.int32)
                 weights, moments, score = _epoch(self, frame, loss, weights, moments, data, order, sizes)
-                losses.append(np.asarray(score))
-                better = (losses[-1] < lowest) & (waited < self.patience)
-                lowest, waited = np.where(better, losses[-1], lowest), np.where(better, 0, waited + 1)
+                latest = np.asarray(score)
+                better = (latest < lowest) & (waited < self.patience)
+                lowest, waited = np.where(better, latest, lowest), np.where(better, 0, waited + 1)
                 best = _choose(better, weights, best)
                 advance(1)
         return Ensemble(members=eqx.combine(best, frame), best_loss=lowest)
