@@ -196,9 +196,8 @@ def test_models_saved_in_every_format_so_far_forecast_the_same(model):
     saved = sorted(SAVED.glob(f"v*/{model.name}.safetensors"))
     assert saved, "add a fixture with scripts/save_fixtures.py"
     for path in saved:
-        made = dwellcast.forecast(
-            pl.read_parquet(path.with_name("panel.parquet")), load=path, covariates=SAVED / "rate.csv"
-        )
+        rate = None if path.parent.name.endswith("monthly") else SAVED / "rate.csv"
+        made = dwellcast.forecast(pl.read_parquet(path.with_name("panel.parquet")), load=path, covariates=rate)
         expected = pl.read_parquet(path.with_suffix(".parquet"))
         assert_frame_equal(made.to_polars().select(expected.columns), expected, rel_tol=1e-4, abs_tol=1e-4)
 
