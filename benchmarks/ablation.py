@@ -13,8 +13,7 @@ import numpy as np
 import dwellcast
 from dwellcast import ExKan
 from dwellcast.api.sources import as_panel
-from dwellcast.forecasting import local, market, market_rules, season
-from dwellcast.forecasting.models import ex_kan
+from dwellcast.forecasting.models.ex_kan import features, market, market_rules, model, season
 
 LINEAR = ExKan(splines=False)
 
@@ -32,8 +31,8 @@ def no_linear_path(inputs, outputs, weight):
 
 
 WITHOUT = {
-    "the linear path": [(ex_kan, "fit_linear", no_linear_path)],
-    "the estimated seasons": [(market, "estimate_season", no_season), (local, "estimate_season", no_season)],
+    "the linear path": [(model, "fit_linear", no_linear_path)],
+    "the estimated seasons": [(market, "estimate_season", no_season), (features, "estimate_season", no_season)],
     "weighting the market's rules": [(market, "_SHARPNESS", 0)],
     "working days": [(market, "workday_effect", no_workdays)],
     "damping one-off months": [(market, "_SPIKE", 1e9)],

@@ -12,7 +12,7 @@ import numpy as np
 
 import dwellcast
 from dwellcast.data.simulate import simulate_market
-from dwellcast.detection.egcn import Egcn
+from dwellcast.detection.egcn.detector import Egcn
 from dwellcast.detection.planting import plant
 from dwellcast.detection.registry import get_detector
 

@@ -13,8 +13,8 @@ from neuralforecast.models.kan import KANLinear
 
 import dwellcast
 from dwellcast.explanation.jacobian import elasticities
-from dwellcast.forecasting.history import History
 from dwellcast.forecasting.models.ex_kan_paper import LevelScaler, PaperPredictor
+from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.nn.kan import KAN
 from dwellcast.nn.training import Examples, Training, absolute_error
 
@@ -60,7 +60,7 @@ def main():
         seconds = best(lambda network=network: torch_epoch(network))
         print(f"  {name}: {seconds:.2f} s, {seconds / epoch:.1f} times as long", flush=True)
 
-    history = History(dwellcast.simulate(regions=600).panel)
+    history = LogPanel(dwellcast.simulate(regions=600).panel)
     rows = history.examples(10**9, lookback=7)[0].select(np.s_[:EXPLAINED])
     scaler = LevelScaler.fit(history.panel.values.reshape(2, -1, 1).swapaxes(0, 1))
     predictor = PaperPredictor(6, 7, 1, 1, scaler, (ours(10),))

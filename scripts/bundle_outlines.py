@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import shapely
 
-from dwellcast.report.outlines import FILE, STEPS_PER_DEGREE
+from dwellcast.charts.outlines import FILE, STEPS_PER_DEGREE
 
 # Countries drawn as their states or provinces, at 1:50m and at 1:10m.
 BY_STATE = {"USA": "United States of America", "CAN": "Canada", "AUS": "Australia", "BRA": "Brazil"}

@@ -7,14 +7,15 @@ import numpy as np
 import polars as pl
 
 import dwellcast
-from dwellcast.forecasting import spline_layer, storage
+from dwellcast.forecasting.models.ex_kan import spline_layer
 from dwellcast.forecasting.registry import MODELS, get_model
+from dwellcast.storage import files
 
 SAVED = Path(__file__).parents[1] / "tests/forecasting/saved"
 
 
 def main() -> None:
-    folder, rate = SAVED / f"v{storage.VERSION}", SAVED / "rate.csv"
+    folder, rate = SAVED / f"v{files.VERSION}", SAVED / "rate.csv"
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "panel.parquet").exists():
         months = dwellcast.simulate(regions=6, months=144).panel

@@ -11,7 +11,7 @@ from .api.study import study as study
 from .data.calendar import Frequency as Frequency
 from .data.panel import Panel as Panel
 from .data.sales import Sales as Sales
-from .detection.egcn import Egcn as Egcn
+from .detection.egcn.detector import Egcn as Egcn
 from .detection.result import Anomalies as Anomalies
 from .errors import DwellcastError as DwellcastError
 from .evaluation.backtest import Backtest as Backtest
@@ -21,7 +21,7 @@ from .forecasting.models.baselines import Drift as Drift
 from .forecasting.models.baselines import Momentum as Momentum
 from .forecasting.models.baselines import Naive as Naive
 from .forecasting.models.baselines import SeasonalNaive as SeasonalNaive
-from .forecasting.models.ex_kan import ExKan as ExKan
+from .forecasting.models.ex_kan.model import ExKan as ExKan
 from .forecasting.models.ex_kan_paper import ExKanPaper as ExKanPaper
 from .forecasting.models.ex_kan_paper import Kan as Kan
 from .forecasting.models.mixers import NHits as NHits
@@ -32,9 +32,9 @@ from .forecasting.models.sequence import Transformer as Transformer
 from .forecasting.models.trees import LightGbm as LightGbm
 from .forecasting.models.trees import XgBoost as XgBoost
 from .forecasting.result import Forecast as Forecast
-from .forecasting.storage import load_model as load_model
-from .forecasting.storage import save_model as save_model
 from .nn.training import Training as Training
-from .reading.account import Reading as Reading
+from .reading.result import Reading as Reading
 from .reconstruction.result import Reconstruction as Reconstruction
-from .report.analysis import Analysis as Analysis
+from .report.outlook.analysis import Analysis as Analysis
+from .storage.files import load_model as load_model
+from .storage.files import save_model as save_model

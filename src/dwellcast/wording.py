@@ -1,5 +1,6 @@
-"""Numbers as people read them."""
+"""Numbers, counts and lists as people read them."""
 
+from collections.abc import Iterable
 from math import isfinite
 
 MINUS = "\u2212"
@@ -44,3 +45,23 @@ def symbol(currency: str | None) -> str:
 def money(amount: float, currency: str | None) -> str:
     """An amount to four significant figures, with its symbol if it has one."""
     return f"{symbol(currency)}{float(f'{amount:.4g}'):,.15g}"
+
+
+def quoted(text: object) -> str:
+    """A cell's text for a message."""
+    return f'"{text}"' if len(str(text)) <= 60 else f'"{str(text)[:57]}..."'
+
+
+def listed(items: Iterable[object], most: int = 8, separator: str = ", ") -> str:
+    """The first few items, and how many more there are."""
+    texts = [str(item) for item in items]
+    return separator.join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def in_prose(items: list[str]) -> str:
+    """`a, b and c`."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -7,7 +7,7 @@ import pytest
 
 from dwellcast import DwellcastError, Frequency, Panel
 from dwellcast.data.simulate import simulate_market
-from dwellcast.detection.egcn import Egcn
+from dwellcast.detection.egcn.detector import Egcn
 from dwellcast.detection.planting import plant
 
 PANEL = simulate_market(regions=60, months=150, seed=3).panel

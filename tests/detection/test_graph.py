@@ -3,8 +3,9 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from dwellcast.detection.graph import build_graph, haversine
-from dwellcast.detection.whitening import Whitening
+from dwellcast.data.geography import haversine
+from dwellcast.detection.egcn.whitening import Whitening
+from dwellcast.detection.graph import build_graph
 
 
 def dense(graph):

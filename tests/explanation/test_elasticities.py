@@ -7,7 +7,7 @@ import dwellcast
 from dwellcast import DwellcastError, ExKan, ExKanPaper, Panel, Training
 from dwellcast.explanation.jacobian import elasticities
 from dwellcast.explanation.result import Explanation
-from dwellcast.forecasting import spline_layer
+from dwellcast.forecasting.models.ex_kan import spline_layer
 
 
 def ragged_panel():

@@ -15,7 +15,7 @@ from dwellcast import DwellcastError, Panel
 from dwellcast.explanation.contributions import CAUSES, sentence
 from dwellcast.explanation.regimes import regimes_at
 from dwellcast.explanation.what_if import WhatIf
-from dwellcast.forecasting.history import History
+from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.report.explanation_page import explanation_page
 
 MARKET = dwellcast.simulate(regions=60, months=144, elasticity=0.05)
@@ -92,7 +92,7 @@ def test_an_unclear_what_if_is_refused(text):
 
 def test_regimes_by_level_and_by_phase():
     logs = np.concatenate([np.zeros(30), 0.01 * np.arange(40), 0.4 - 0.005 * np.arange(30)])
-    history = History(Panel(regions=("Town",), start=date(2000, 1, 1), price=np.exp(logs)[None]))
+    history = LogPanel(Panel(regions=("Town",), start=date(2000, 1, 1), price=np.exp(logs)[None]))
     rows = history.market_rows().select(np.array([20, 50, 69, 95]))
     expected = [("low", "steady"), ("normal", "rising"), ("high", "rising"), ("normal", "falling")]
     assert regimes_at(history, rows).rows() == expected

@@ -71,7 +71,7 @@ def width(result):
 
 
 def test_every_model_in_the_package_is_registered():
-    modules = [import_module(f"{models.__name__}.{found.name}") for found in pkgutil.iter_modules(models.__path__)]
+    modules = [import_module(found.name) for found in pkgutil.walk_packages(models.__path__, f"{models.__name__}.")]
     classes = {kind for module in modules for _, kind in inspect.getmembers(module, inspect.isclass)}
     names = {kind.name for kind in classes if issubclass(kind, Model) and not inspect.isabstract(kind)}
     assert names == set(MODELS)

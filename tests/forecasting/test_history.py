@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dwellcast import Panel, simulate
-from dwellcast.forecasting.history import History, Rows
-from dwellcast.forecasting.market import fit_market
-from dwellcast.forecasting.season import estimate_season
-from dwellcast.forecasting.split import split_rows
+from dwellcast.forecasting.models.ex_kan.market import fit_market
+from dwellcast.forecasting.models.ex_kan.season import estimate_season
+from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
+from dwellcast.forecasting.windows.split import split_rows
 
 PANEL = simulate(regions=10, months=72).panel
 
@@ -22,14 +22,14 @@ def of_logs(logs, **more):
 def test_the_market_does_not_jump_when_a_dear_region_enters_or_a_month_is_missing():
     logs = np.array([[10.0], [14.0]]) + 0.01 * np.arange(40)
     logs[1, :20] = logs[:, 30] = np.nan
-    history = History(of_logs(logs))
+    history = LogPanel(of_logs(logs))
     expected = 0.01 * np.where(np.arange(40) == 30, 29, np.arange(40))
     np.testing.assert_allclose(history.market(np.array([39]), 40).values[0, 0], expected, atol=1e-12)
 
 
 def test_neighbours_are_the_six_nearest_across_the_date_line():
     logs = np.arange(9)[:, None] * 0.01 * np.arange(24) + 10
-    history = History(of_logs(logs, coordinates=[[0, lon] for lon in (179, -179, -178, 178, 177, 176, -177, 0, 100)]))
+    history = LogPanel(of_logs(logs, coordinates=[[0, lon] for lon in (179, -179, -178, 178, 177, 176, -177, 0, 100)]))
     nearby = history.window(history.now(), 2).nearby
     np.testing.assert_allclose(nearby[0, 0], 0.035 - 0.04)
 
@@ -40,19 +40,19 @@ def test_a_window_holds_nothing_from_after_its_origin(seed, origin):
     price, volume, schools = np.where(rng.random((3, 10, 72)) < 0.25, np.nan, [*PANEL.values, rng.random((10, 72))])
     panel = replace(PANEL, price=price, volume=volume, covariates={"schools": schools})
     rows = Rows(np.arange(10), np.full(10, origin))
-    whole, cut = (History(known).window(rows, 48) for known in (panel, panel.head(origin + 1)))
+    whole, cut = (LogPanel(known).window(rows, 48) for known in (panel, panel.head(origin + 1)))
     jax.tree.map(np.testing.assert_array_equal, whole, cut)
 
 
 def test_covariates_are_interpolated_only_between_known_values():
     schools = np.array([[np.nan, 2, np.nan, np.nan, 8, np.nan, 20]])
-    history = History(of_logs(np.ones((1, 7)), covariates={"schools": schools}))
+    history = LogPanel(of_logs(np.ones((1, 7)), covariates={"schools": schools}))
     window = history.window(Rows(np.array([0, 0]), np.array([5, 6])), 6)
     np.testing.assert_allclose(window.covariates[:, 0], [[np.nan, 2, 4, 6, 8, 8], [2, 4, 6, 8, 14, 20]])
 
 
 def test_past_market_forecasts_are_those_that_would_have_been_made():
-    whole, early = (fit_market(History(panel), 96, 12)[1] for panel in (PANEL, PANEL.head(50)))
+    whole, early = (fit_market(LogPanel(panel), 96, 12)[1] for panel in (PANEL, PANEL.head(50)))
     np.testing.assert_allclose(whole[:50], early, atol=1e-9)
 
 
@@ -60,12 +60,12 @@ def test_the_season_is_found_under_a_trend_and_a_one_off_month():
     month, rng = np.arange(96), np.random.default_rng(0)
     season = 0.2 * np.sin(month * np.pi / 6)
     logs = 10 + 0.01 * month + season + rng.normal(0, 0.01, 96) - 0.7 * (month == 87)
-    found = estimate_season(History(of_logs(logs[None])).market(np.array([95]), 96), 12)
+    found = estimate_season(LogPanel(of_logs(logs[None])).market(np.array([95]), 96), 12)
     np.testing.assert_allclose(found.ahead(12)[0, 0], season[:12], atol=0.025)
 
 
 def test_no_outcome_is_on_both_sides_of_the_split():
-    history = History(PANEL)
+    history = LogPanel(PANEL)
     rows, _ = history.examples(10**6, lookback=1)
     split = split_rows(rows, history.outcomes(rows, 12))
     falls = np.where(np.isfinite(split.outcomes), rows.origin[:, None, None] + np.arange(1, 13), np.nan)

@@ -10,7 +10,7 @@ from scipy import stats
 
 import dwellcast
 from dwellcast import DwellcastError, ExKan, ExKanPaper, Naive, Panel
-from dwellcast.forecasting.linear import fit_linear
+from dwellcast.forecasting.models.ex_kan.ridge import fit_linear
 
 PANEL = dwellcast.simulate(regions=40, months=150, seed=1).panel
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from dwellcast import DwellcastError, Gru, Lstm, Panel, Training, Transformer
-from dwellcast.forecasting.history import History
+from dwellcast.forecasting.windows.log_panel import LogPanel
 
 SHORT = {"hidden": 8, "months": 4, "training": Training(epochs=15, batch=128, rate=1e-2)}
 RNG = np.random.default_rng(0)
@@ -33,7 +33,7 @@ def fitted():
 
 def changes(fitted, panel):
     """The forecast change in log price [region, horizon]."""
-    history, predictor = History(panel), fitted.predictor.matched(panel)
+    history, predictor = LogPanel(panel), fitted.predictor.matched(panel)
     return history.apply(predictor, history.now(), predictor.length)[:, 0] - np.log(panel.price[:, -1:])
 
 
@@ -73,7 +73,7 @@ def test_a_missing_covariate_stands_at_its_mean(fitted):
 
 
 def test_the_predictor_differentiates_to_its_finite_difference(fitted):
-    history, predictor = History(PANEL), fitted.predictor.matched(PANEL)
+    history, predictor = LogPanel(PANEL), fitted.predictor.matched(PANEL)
     window = history.window(history.now().select(slice(1)), predictor.length)
     direction = np.eye(predictor.length, dtype=np.float32)[None, None, -2]
     slopes = eqx.filter_jit(lambda p, w: jax.jvp(lambda step: p(w.nudged(step)), (0 * direction,), (direction,))[1])

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from dwellcast import DwellcastError
-from dwellcast.reading import download
+from dwellcast.reading.formats import download
 
 ZILLOW = 'RegionID,SizeRank,RegionName,2021-01-31,2021-02-28,2021-03-31\n7,1,"Austin, TX",{0},{0},{0}\n'
 PRICES, COUNTS = "Metro_median_sale_price_uc_sfr_month.csv", "Metro_sales_count_now_uc_sfrcondo_month.csv"

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 
 import dwellcast
 from dwellcast import Frequency, Panel, Sales
-from dwellcast.reading import dates, delimited
-from dwellcast.reading.numbers import NumberReader
+from dwellcast.reading.cells import dates
+from dwellcast.reading.cells.numbers import NumberReader
+from dwellcast.reading.formats import delimited
 
 MONTHS = [date(2020 + n // 12, n % 12 + 1, 1) for n in range(10, 16)]
 PRICE = np.array([[250_100.5 + 1000 * n for n in range(6)], [98_000.0 - 100 * n for n in range(6)]])

@@ -7,8 +7,8 @@ import pytest
 
 import dwellcast
 from dwellcast import wording
-from dwellcast.report import regions_section
 from dwellcast.report.explanation_page import explanation_page
+from dwellcast.report.outlook import regions
 
 
 @pytest.fixture(scope="module")
@@ -156,8 +156,8 @@ def test_one_short_region_gets_a_page_that_says_what_is_missing(visit):
 
 
 def test_a_large_panel_draws_less_history_and_lists_its_rows_by_degrees(visit, monkeypatch):
-    monkeypatch.setattr(regions_section, "NUMBERS", 150 * 220)
-    monkeypatch.setattr(regions_section, "MOST_REGIONS", 150)
+    monkeypatch.setattr(regions, "NUMBERS", 150 * 220)
+    monkeypatch.setattr(regions, "MOST_REGIONS", 150)
     analysis = dwellcast.run(dwellcast.simulate(regions=160, months=48).panel, model="naive")
     page, panel = visit(analysis.to_html()), analysis.forecast.panel
     assert len(listed(page)) == 60

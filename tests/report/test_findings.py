@@ -10,8 +10,8 @@ import dwellcast
 from dwellcast import wording
 from dwellcast.forecasting.trends import trends
 from dwellcast.reconstruction import busiest
-from dwellcast.report import findings
-from dwellcast.report.analysis import TABLES
+from dwellcast.report.outlook import findings
+from dwellcast.report.outlook.parts import TABLES
 
 
 def test_the_opening_sentences_carry_the_forecasts_own_figures(market):

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dwellcast.report.map_chart import opening_view
-from dwellcast.report.map_classes import growth_classes
-from dwellcast.report.outlines import outlines
+from dwellcast.charts.map_classes import growth_classes
+from dwellcast.charts.maps import opening_view
+from dwellcast.charts.outlines import outlines
 
 
 @given(st.lists(st.floats(-0.9, 30) | st.just(np.nan), min_size=1, max_size=60))

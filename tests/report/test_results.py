@@ -9,10 +9,23 @@ import pytest
 
 import dwellcast
 from dwellcast import DwellcastError
-from dwellcast.report.plots import PLOTS
 from dwellcast.report.study_page import Section
 from dwellcast.result import Result
 from dwellcast.studies.study import Study
+
+KINDS = [
+    "Analysis",
+    "Anomalies",
+    "Backtest",
+    "Explanation",
+    "Forecast",
+    "Panel",
+    "Reading",
+    "Reconstruction",
+    "Sales",
+    "SimulatedSales",
+]
+KINDS += ["Simulation", "StudyResult", "UnitForecast"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,10 +49,10 @@ def results(market, homes):
 
 
 def test_every_kind_of_result_has_a_plot_and_is_tried_here(results):
-    assert {kind.__name__ for kind in Result.__subclasses__()} == set(PLOTS) == set(results)
+    assert {kind.__name__ for kind in Result.__subclasses__()} == set(KINDS) == set(results)
 
 
-@pytest.mark.parametrize("kind", PLOTS)
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_result_plots_converts_and_displays(results, kind):
     result = results[kind]
     figure, table, frame, html = result.plot(), result.to_polars(), result.to_pandas(), result._repr_html_()

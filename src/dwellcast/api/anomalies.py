@@ -10,8 +10,8 @@ from dwellcast.detection.registry import DEFAULT, get_detector
 from dwellcast.detection.result import Anomalies
 from dwellcast.detection.thresholds import Fixed
 from dwellcast.errors import DwellcastError
-from dwellcast.reading.load import load
 from dwellcast.reading.options import ReadOptions, Source
+from dwellcast.reading.pipeline import load
 
 
 def anomalies(

@@ -10,8 +10,8 @@ from dwellcast.forecasting.clustered import Clustered
 from dwellcast.forecasting.model import Model, checked_horizon
 from dwellcast.forecasting.registry import BASELINES, DEFAULT, get_model
 from dwellcast.parallel import on_cluster
-from dwellcast.reading.load import load
 from dwellcast.reading.options import ReadOptions, Source
+from dwellcast.reading.pipeline import load
 
 
 def backtest(

@@ -17,7 +17,7 @@ def choose(model: str | Model | None, saved: PathLike | None) -> Model | FittedM
         return get_model(model or DEFAULT)
     if model is not None:
         raise DwellcastError("a saved model is already chosen. Leave out either --model or --load.")
-    from dwellcast.forecasting.storage import load_model
+    from dwellcast.storage.files import load_model
 
     return load_model(saved)
 

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, Unpack
-
-import polars as pl
 
 from dwellcast import output
 from dwellcast.api import fitting
@@ -17,19 +14,8 @@ from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.model import Model, check_levels, checked_horizon, least_periods, periods_with
 from dwellcast.forecasting.result import Forecast
+from dwellcast.forecasting.units import UnitForecast
 from dwellcast.reading.options import ReadOptions, Source
-from dwellcast.result import Result
-
-
-@dataclass(frozen=True, eq=False)
-class UnitForecast(Result):
-    table: pl.DataFrame
-    regional: Forecast | None
-    """The forecast that the units follow. None if the history is too short for one; they then follow a trend."""
-
-    def to_polars(self) -> pl.DataFrame:
-        """A row for each unit and future month."""
-        return self.table
 
 
 def forecast(
@@ -79,7 +65,7 @@ def forecast(
 
         result = with_totals(result, chosen if isinstance(chosen, Model) else chosen.model, levels=levels)
     if save is not None:
-        from dwellcast.forecasting.storage import save_model
+        from dwellcast.storage.files import save_model
 
         save_model(fitted, save)
     return _by_unit(sales, panel, result.horizon, result) if sales else result

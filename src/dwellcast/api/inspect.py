@@ -4,9 +4,9 @@ from typing import Unpack
 
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
-from dwellcast.reading.account import Reading
-from dwellcast.reading.load import load
 from dwellcast.reading.options import ReadOptions, Source
+from dwellcast.reading.pipeline import load
+from dwellcast.reading.result import Reading
 
 
 def inspect(*sources: Source, **options: Unpack[ReadOptions]) -> Reading:

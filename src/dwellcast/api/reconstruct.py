@@ -5,8 +5,8 @@ from typing import Unpack
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
-from dwellcast.reading.load import load
 from dwellcast.reading.options import ReadOptions, Source
+from dwellcast.reading.pipeline import load
 from dwellcast.reconstruction import index
 from dwellcast.reconstruction.history import History
 from dwellcast.reconstruction.methods import StateSpace, method_named

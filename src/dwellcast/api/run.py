@@ -18,10 +18,11 @@ from dwellcast.forecasting.model import Model
 from dwellcast.forecasting.registry import BASELINES, DEFAULT, get_model
 from dwellcast.forecasting.totals import with_totals
 from dwellcast.forecasting.trends import trends
-from dwellcast.reading.load import load
 from dwellcast.reading.options import ReadOptions, Source
+from dwellcast.reading.pipeline import load
 from dwellcast.reconstruction.busiest import busiest_units
-from dwellcast.report.analysis import PAGE, TABLES, Analysis
+from dwellcast.report.outlook.analysis import Analysis
+from dwellcast.report.outlook.parts import PAGE, TABLES
 
 
 def run(

@@ -6,8 +6,8 @@ from typing import Any, Unpack
 
 from dwellcast.output import PathLike
 from dwellcast.parallel import on_cluster
-from dwellcast.reading.load import load
 from dwellcast.reading.options import ReadOptions, Source
+from dwellcast.reading.pipeline import load
 from dwellcast.studies.registry import get_study
 from dwellcast.studies.result import StudyResult, run_study
 from dwellcast.studies.settings import with_settings

@@ -11,9 +11,10 @@ from dwellcast import output
 from dwellcast.cli import terminal
 from dwellcast.cli.sources import reads_sources
 from dwellcast.detection.registry import DEFAULT, DETECTORS
+from dwellcast.wording import counted
 
 if TYPE_CHECKING:
-    from dwellcast.reading.account import Reading
+    from dwellcast.reading.result import Reading
 
 
 @reads_sources
@@ -39,7 +40,7 @@ def anomalies(
     regions = result.to_polars()
     for path, table in zip(paths, (regions, result.episodes()), strict=False):
         output.write_table(table, path)
-        terminal.say(f"Wrote {len(table):,} row{'s' * (len(table) != 1)} to {path}.")
+        terminal.say(f"Wrote {counted(len(table), 'row')} to {path}.")
     if not out and result.flagged.any():
         terminal.say()
         terminal.show_table(regions.filter("flagged").drop("flagged", "compared_with", "note"))

@@ -13,7 +13,7 @@ from dwellcast.cli.sources import reads_sources
 from dwellcast.forecasting.registry import BASELINES, DEFAULT
 
 if TYPE_CHECKING:
-    from dwellcast.reading.account import Reading
+    from dwellcast.reading.result import Reading
 
 
 @reads_sources

@@ -14,7 +14,7 @@ from dwellcast.cli.sources import reads_sources
 from dwellcast.errors import DwellcastError
 
 if TYPE_CHECKING:
-    from dwellcast.reading.account import Reading
+    from dwellcast.reading.result import Reading
 
 
 @reads_sources

@@ -14,7 +14,7 @@ from dwellcast.cli.sources import reads_sources
 from dwellcast.errors import DwellcastError
 
 if TYPE_CHECKING:
-    from dwellcast.reading.account import Reading
+    from dwellcast.reading.result import Reading
 
 
 @reads_sources
@@ -33,8 +33,9 @@ def forecast(
     """Forecast prices and sales, with 80% and 95% bands."""
     import polars as pl
 
-    from dwellcast.api.forecast import UnitForecast, forecast
+    from dwellcast.api.forecast import forecast
     from dwellcast.api.sources import about_prices
+    from dwellcast.forecasting.units import UnitForecast
 
     if out:
         output.check_table_target(out, [*reading.paths, *filter(None, [load])])

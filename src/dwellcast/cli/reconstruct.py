@@ -12,7 +12,7 @@ from dwellcast.cli import terminal
 from dwellcast.cli.sources import reads_sources
 
 if TYPE_CHECKING:
-    from dwellcast.reading.account import Reading
+    from dwellcast.reading.result import Reading
 
 
 @reads_sources

@@ -14,7 +14,7 @@ from dwellcast.cli.sources import reads_sources
 from dwellcast.forecasting.registry import DEFAULT
 
 if TYPE_CHECKING:
-    from dwellcast.reading.account import Reading
+    from dwellcast.reading.result import Reading
 
 _EXTREMES = 5
 
@@ -31,7 +31,7 @@ def run(
     import polars as pl
 
     from dwellcast.api.run import run
-    from dwellcast.report.analysis import PAGE
+    from dwellcast.report.outlook.parts import PAGE
 
     analysis = run(reading, out=out, horizon=horizon, model=model, levels=levels or ())
     terminal.say("\n\n".join(textwrap.fill(line, 100) for line in analysis.lines()) + "\n")

@@ -32,7 +32,7 @@ def reads_sources(command: Callable[..., None], *, warn: bool = True) -> Callabl
     """Replace a command's first parameter, `reading: Reading`, with SOURCE... and the reading options."""
 
     def run(*, sources: list[str], **arguments: Any) -> None:
-        from dwellcast.reading.load import load
+        from dwellcast.reading.pipeline import load
 
         options = {name: arguments.pop(name) for name in _OPTIONS}
         with terminal.progress_bars():

@@ -15,7 +15,7 @@ from dwellcast.errors import DwellcastError
 from dwellcast.studies.registry import STUDIES
 
 if TYPE_CHECKING:
-    from dwellcast.reading.account import Reading
+    from dwellcast.reading.result import Reading
 
 studies = typer.Typer(help="Repeat a paper's experiments on your data.", no_args_is_help=True, rich_markup_mode=None)
 

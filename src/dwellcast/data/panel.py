@@ -6,16 +6,19 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from difflib import get_close_matches
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from jaxtyping import Float
+from jaxtyping import Bool, Float, Int
 from numpy.typing import NDArray
 
 from dwellcast.data.calendar import Frequency
 from dwellcast.errors import DwellcastError
-from dwellcast.result import Result
+from dwellcast.result import Result, check_choice
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 Grid = Float[np.ndarray, "region period"]
 TARGETS = ("price", "volume")
@@ -197,6 +200,22 @@ class Panel(Result):
     def shown_names(self) -> tuple[str, ...]:
         return self.names or self.regions
 
+    @property
+    def placed(self) -> Bool[np.ndarray, " region"]:
+        """The regions that have coordinates."""
+        return np.zeros(len(self.regions), bool) if self.coordinates is None else np.isfinite(self.coordinates).all(1)
+
+    def recent_sales(self, years: int = 3) -> Float[np.ndarray, " region"]:
+        """Each region's mean count in the last few years; zero where it has none."""
+        if self.volume is None:
+            return np.zeros(len(self.regions))
+        return np.ma.masked_invalid(self.volume[:, -years * self.frequency.per_year :]).mean(1).filled(0)
+
+    def by_size(self) -> Int[np.ndarray, " region"]:
+        """Rows, from the most sales to the fewest, then by the number of prices. Stale ones are last."""
+        priced = np.isfinite(self.price)
+        return np.lexsort((-priced.sum(1), -self.recent_sales(), ~priced[:, -self.frequency.per_year :].any(1)))
+
     def rows_of(self, regions: Iterable[str]) -> NDArray[np.int64]:
         """The rows of these regions. One that is not found exactly may be a shown name, in any letter case."""
         exact = {region: row for row, region in enumerate(self.regions)}
@@ -224,6 +243,16 @@ class Panel(Result):
         if self.coordinates is not None:
             numbers |= {"lat": self.coordinates[rows, 0], "lon": self.coordinates[rows, 1]}
         return pl.DataFrame(self.region_columns(rows) | {"period": self.dates(columns)} | numbers, nan_to_null=True)
+
+    def plot(self, *regions: str, target: str = "price") -> Figure:
+        """These regions, or the largest five."""
+        from dwellcast.charts.over_time import measure_title, series_chart
+        from dwellcast.charts.style import titled
+
+        check_choice("target", target, self.targets)
+        rows = self.rows_of(regions) if regions else self.by_size()[:5]
+        series = [(self.shown_names[row], getattr(self, target)[row]) for row in rows]
+        return titled(series_chart(series, target, self.periods, self.currency), measure_title(target, self.currency))
 
     def __repr__(self) -> str:
         span = f"{self.label(0)} to {self.label(self.length - 1)}"

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,9 @@ from dwellcast.data.coverage import Coverage, silent
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.result import Result
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 COLUMNS = ("date", "price", "region", "building", "unit", "area", "floor", "lat", "lon")
 MOST_CELLS = 50_000_000
@@ -60,6 +64,9 @@ class Sales(Result):
     def to_polars(self) -> pl.DataFrame:
         """The table, with its text as String."""
         return self.table.cast({pl.Categorical: pl.String})
+
+    def plot(self, *regions: str, target: str = "price") -> Figure:
+        return self.to_panel().plot(*regions, target=target)
 
     @cached_property
     def _panel(self) -> Panel:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import date
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,9 @@ from jaxtyping import Float
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.result import Result
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 ELASTICITY = 0.02
 MOST_CELLS = 50_000_000
@@ -34,6 +38,9 @@ class Simulation(Result):
 
     def to_polars(self) -> pl.DataFrame:
         return self.panel.to_polars()
+
+    def plot(self, *regions: str, target: str = "price") -> Figure:
+        return self.panel.plot(*regions, target=target)
 
     def true_response(self, horizon: int) -> Float[np.ndarray, " horizon"]:
         """The percent change in a region's future prices when its last three months' sales are 1% higher."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import date
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,9 @@ from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
 from dwellcast.result import Result
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 MOST_SALES = 50_000_000
 _AREAS = np.array([39.0, 59.5, 84.98, 114.0])
@@ -26,6 +30,9 @@ class SimulatedSales(Result):
 
     def to_polars(self) -> pl.DataFrame:
         return self.sales.to_polars()
+
+    def plot(self, *regions: str, target: str = "price") -> Figure:
+        return self.sales.plot(*regions, target=target)
 
 
 def simulate_sales(

@@ -9,11 +9,12 @@ from typing import ClassVar, final
 import numpy as np
 
 from dwellcast.data.panel import Panel
-from dwellcast.detection.local import LEAST_YEARS, judged_logs
+from dwellcast.detection.changes import LEAST_YEARS, judged_logs
 from dwellcast.detection.result import Anomalies, Scores
 from dwellcast.detection.thresholds import MeanPlusSigma, Threshold
 from dwellcast.errors import DwellcastError
 from dwellcast.parallel import one_blas_thread
+from dwellcast.wording import counted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,7 @@ class Detector(ABC):
         if not can_detect(panel):
             found, noun = np.isfinite(panel.price).sum(1).max(), panel.frequency.noun
             raise DwellcastError(
-                f"too short a history: no region has prices for more than {found} {noun}{'s' * int(found != 1)}, "
+                f"too short a history: no region has prices for more than {counted(found, noun)}, "
                 f"and finding anomalies needs {LEAST_YEARS * panel.frequency.per_year}. Add earlier data."
             )
         with one_blas_thread():

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from scipy.ndimage import uniform_filter1d
 
 from dwellcast.detection import robust
-from dwellcast.detection.local import split_market
+from dwellcast.detection.changes import split_market
 
 KINDS = {"price": ("bust", "boom"), "volume": ("volume freeze", "volume surge")}
 TURBULENCE = "turbulence"

@@ -8,9 +8,9 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.sparse import csr_array
 
+from dwellcast.data.geography import haversine, kilometres, on_sphere
 from dwellcast.detection import robust
 
-EARTH_KM = 6371.0088
 _BLOCK = 128
 _NEARBY = 8
 """Distances are measured against the usual distance to this many-th nearest region."""
@@ -37,11 +37,6 @@ class Graph(NamedTuple):
         """Each region first in its own list, with a weight of one."""
         own = np.arange(len(self.weights))
         return Graph(np.column_stack([own, self.neighbours]), np.pad(self.weights, ((0, 0), (1, 0)), constant_values=1))
-
-
-def haversine(a: Float[np.ndarray, "a 2"], b: Float[np.ndarray, "b 2"]) -> Float[np.ndarray, "a b"]:
-    """Kilometres between latitudes and longitudes in degrees."""
-    return _kilometres(np.sqrt(np.maximum(2 - 2 * _on_sphere(a) @ _on_sphere(b).T, 0)))
 
 
 def build_graph(
@@ -84,18 +79,8 @@ def _usual_distance(coordinates: np.ndarray | None) -> float:
         return 0
     from scipy.spatial import KDTree
 
-    points = _on_sphere(np.unique(coordinates[np.isfinite(coordinates).all(1)], axis=0))
+    points = on_sphere(np.unique(coordinates[np.isfinite(coordinates).all(1)], axis=0))
     if len(points) < 2:
         return 0
     chords, _ = KDTree(points).query(points, [min(_NEARBY + 1, len(points))])
-    return float(np.median(_kilometres(np.asarray(chords))))
-
-
-def _on_sphere(coordinates: np.ndarray) -> Float[np.ndarray, "point 3"]:
-    lat, lon = np.radians(coordinates).T
-    return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=1)
-
-
-def _kilometres(chord: np.ndarray) -> np.ndarray:
-    """The haversine of an angle is the square of half its chord."""
-    return 2 * EARTH_KM * np.arcsin(np.minimum(chord.astype(np.float32) / 2, 1))
+    return float(np.median(kilometres(np.asarray(chords))))

@@ -1,18 +1,17 @@
-"""Every detector, by name. A detector's module is imported when it is asked for."""
+"""Every detector, by name."""
 
 from __future__ import annotations
 
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from dwellcast.errors import DwellcastError
+from dwellcast.registry import by_name
 
 if TYPE_CHECKING:
     from dwellcast.detection.detector import Detector
 
 DEFAULT = "egcn"
 DETECTORS = {
-    "egcn": "egcn:Egcn",
+    "egcn": "egcn.detector:Egcn",
     "egcn-paper": "autoencoders:EgcnPaper",
     "gae": "autoencoders:Gae",
     "gat": "autoencoders:Gat",
@@ -26,9 +25,4 @@ DETECTORS = {
 
 def get_detector(method: str | Detector) -> Detector:
     """The detector of this name with its default settings. A detector is returned as it is."""
-    if not isinstance(method, str):
-        return method
-    place = DETECTORS.get(method.strip().lower())
-    if place is None:
-        raise DwellcastError(f'there is no method called "{method}". Choose from {", ".join(DETECTORS)}.')
-    return resolve_name(f"dwellcast.detection.{place}")()
+    return by_name(method, DETECTORS, package="dwellcast.detection", noun="method")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,9 @@ from dwellcast.detection.episodes import TURBULENCE
 from dwellcast.detection.graph import Graph
 from dwellcast.detection.shocks import market_shocks
 from dwellcast.result import Result
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 _NAMED = 3
 
@@ -84,6 +87,48 @@ class Anomalies(Result):
         if judged and (left := len(self.panel.regions) - judged):
             lines.append(f"Regions with too little data to judge are marked in the note column ({left:,} of them).")
         return lines
+
+    def gap(self, row: int) -> tuple[str, Float[np.ndarray, " period"], list[tuple[int, int]]]:
+        """The target of a region's leading episode, its gap from its neighbours in that, and that target's episodes.
+
+        The gap is a fraction, and is zero just before the episode. It is all NaN if the detector finds no gaps.
+        """
+        own = self._episodes_by_row.get(row, [])
+        target = own[0][0] if own else "price"
+        logs = self.scores.gaps[target][row] if target in self.scores.gaps else np.full(self.panel.length, np.nan)
+        before = logs[: own[0][1] if own else 0]
+        base = [*before[np.isfinite(before)][-3:]] or [*logs[np.isfinite(logs)]] or [0]
+        return target, np.expm1(logs - np.mean(base)), [(first, last) for kind, first, last in own if kind == target]
+
+    def gap_chart(self, row: int) -> Figure:
+        from dwellcast.charts.over_time import gap_chart
+
+        target, gap, spans = self.gap(row)
+        return gap_chart(gap, self.panel.dates(np.arange(self.panel.length + 1)), spans, target)
+
+    def plot(self, region: str | None = None) -> Figure:
+        """This region against its neighbours, or the strangest. For a method that finds no gaps, the top scores."""
+        from plotly.graph_objects import Bar
+
+        from dwellcast.charts.style import NOUNS, figure, plain, titled
+
+        panel, table = self.panel, self.to_polars().head(15)
+        if self.scores.gaps:
+            row = panel.rows_of([region or table["region"][0]])[0]
+            return titled(
+                self.gap_chart(row), f"{NOUNS[self.gap(row)[0]]}: {panel.shown_names[row]} against its neighbours"
+            )
+        if region is not None:
+            return panel.plot(region)
+        names = [plain(panel.shown_names[row]) for row in panel.rows_of(table["region"])]
+        chart = figure(Bar(x=names, y=table["score"].to_list()), y="score", xaxis_type="category")
+        return titled(chart.add_hline(self.threshold, line_dash="dot"), f"The highest scores by {self.method}")
+
+    @cached_property
+    def _episodes_by_row(self) -> dict[int, list[tuple[str, int, int]]]:
+        """Each episode above the threshold as (target, first, last): those still going on, then by score."""
+        above = self._ranked.filter(pl.col("score") > self.threshold).sort("ongoing", "score", descending=True)
+        return dict(above.select("row", "target", "first", "last").rows_by_key("row"))
 
     @cached_property
     def _ranked(self) -> pl.DataFrame:

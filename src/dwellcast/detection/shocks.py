@@ -5,8 +5,8 @@ import polars as pl
 
 from dwellcast.data.panel import Panel
 from dwellcast.detection import robust
+from dwellcast.detection.changes import judged_logs, split_market
 from dwellcast.detection.episodes import KINDS, SCHEMA
-from dwellcast.detection.local import judged_logs, split_market
 
 _MONTHS = (3, 12)
 _LEVEL = 3.5

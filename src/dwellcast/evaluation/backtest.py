@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,7 +18,10 @@ from dwellcast.evaluation import metrics
 from dwellcast.forecasting.clustered import Clustered
 from dwellcast.forecasting.model import Model, least_periods, periods_with
 from dwellcast.forecasting.result import PERCENTS, SUFFIXES, Forecast
-from dwellcast.result import Result
+from dwellcast.result import Result, check_choice
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 CUTOFFS = 10
 _MONTHS_APART = {1: 7, 3: 9}
@@ -46,6 +49,16 @@ class Backtest(Result):
     def summary(self) -> pl.DataFrame:
         """Scores over all horizons."""
         return self.table.filter(pl.col("horizon").is_null()).drop("horizon")
+
+    def plot(self, *, target: str = "price") -> Figure:
+        """Each model's error by horizon."""
+        from dwellcast.charts.responses import error_chart
+        from dwellcast.charts.style import NOUNS, titled
+
+        check_choice("target", target, self.table["target"].unique(maintain_order=True).to_list())
+        return titled(
+            error_chart(self.table.filter(target=target), "period"), f"{NOUNS[target]}: error in the backtest"
+        )
 
     def __repr__(self) -> str:
         return f"Backtest({len(self.cutoffs)} cutoffs, {self.cutoffs[0]} to {self.cutoffs[-1]})\n{self.summary()}"

@@ -8,10 +8,10 @@ from math import comb
 import numpy as np
 import polars as pl
 
-from dwellcast.forecasting.history import History, Rows
-from dwellcast.forecasting.local import input_names, measure
-from dwellcast.forecasting.models.ex_kan import ExKanPredictor
-from dwellcast.forecasting.window import Window, held_to
+from dwellcast.forecasting.models.ex_kan.features import input_names, measure
+from dwellcast.forecasting.models.ex_kan.model import ExKanPredictor
+from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
+from dwellcast.forecasting.windows.window import Window, held_to
 
 CAUSES = {
     "market": "the market",
@@ -24,7 +24,7 @@ CAUSES = {
 _LOCAL = ("momentum", "volume", "neighbours", "covariates")
 
 
-def contributions(predictor: ExKanPredictor, history: History, rows: Rows, horizon: int) -> pl.DataFrame:
+def contributions(predictor: ExKanPredictor, history: LogPanel, rows: Rows, horizon: int) -> pl.DataFrame:
     """A row for each region and horizon: `change`, the fraction by which the price moves from its last, and its parts.
 
     The parts add up in logs, and are scaled alike to add up as fractions.

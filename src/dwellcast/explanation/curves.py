@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from dwellcast.forecasting.local import Inputs, input_names
 from dwellcast.forecasting.model import Predictor
-from dwellcast.forecasting.models.ex_kan import ExKanPredictor
+from dwellcast.forecasting.models.ex_kan.features import Inputs, input_names
+from dwellcast.forecasting.models.ex_kan.model import ExKanPredictor
 from dwellcast.forecasting.models.ex_kan_paper import PaperPredictor
 from dwellcast.nn.splines import BOUND
 

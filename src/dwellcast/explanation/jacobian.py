@@ -11,11 +11,11 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from dwellcast import progress
-from dwellcast.forecasting.history import History, Rows
 from dwellcast.forecasting.model import Predictor
-from dwellcast.forecasting.models.ex_kan import ExKanPredictor
+from dwellcast.forecasting.models.ex_kan.model import ExKanPredictor
 from dwellcast.forecasting.models.ex_kan_paper import PaperPredictor
-from dwellcast.forecasting.window import OFFSETS, Window
+from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
+from dwellcast.forecasting.windows.window import OFFSETS, Window
 from dwellcast.nn.ensemble import padded_size
 
 HEADLINE_PERIODS = 3
@@ -41,7 +41,7 @@ def covariates_of(predictor: Predictor) -> tuple[str, ...]:
     return predictor.covariates if isinstance(predictor, ExKanPredictor) else ()
 
 
-def elasticities(predictor: Predictor, history: History, rows: Rows, lags: int) -> Elasticities:
+def elasticities(predictor: Predictor, history: LogPanel, rows: Rows, lags: int) -> Elasticities:
     """For `lags` periods, counted back from each cause's last observation.
 
     The derivative runs through the season, the noise level and the region's share in the market. It is zero for a

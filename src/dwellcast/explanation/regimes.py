@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 
 from dwellcast.explanation.summary import summarise
-from dwellcast.forecasting.history import History, Rows
+from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
 
 STEADY = 0.02
 """The market is steady while its prices are within this of a year earlier."""
 REGIMES = pl.Enum(["low", "normal", "high", "falling", "steady", "rising"])
 
 
-def regimes_at(history: History, rows: Rows) -> pl.DataFrame:
+def regimes_at(history: LogPanel, rows: Rows) -> pl.DataFrame:
     """For each row, its `price level` and the `market phase`.
 
     A price is low or high beyond the 10th or 90th percentile of the panel's. As prices trend, that mostly means

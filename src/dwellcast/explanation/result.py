@@ -5,22 +5,27 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from jaxtyping import Int
 
 from dwellcast.data.panel import Panel
-from dwellcast.explanation.contributions import contributions, sentence
+from dwellcast.errors import DwellcastError
+from dwellcast.explanation.contributions import CAUSES, contributions, sentence
 from dwellcast.explanation.curves import Curves, learned_curves
 from dwellcast.explanation.jacobian import Elasticities, covariates_of, elasticities
 from dwellcast.explanation.regimes import by_regime, regimes_at
 from dwellcast.explanation.summary import summarise
 from dwellcast.explanation.what_if import WhatIf
-from dwellcast.forecasting.history import History, Rows
 from dwellcast.forecasting.model import FittedModel, Predictor
-from dwellcast.forecasting.models.ex_kan import ExKanPredictor
-from dwellcast.result import Result
+from dwellcast.forecasting.models.ex_kan.model import ExKanPredictor
+from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
+from dwellcast.result import Result, check_choice
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 CAUTION = "These are the model's sensitivities, not causal effects."
 _LEAST_LAGS = 6
@@ -38,7 +43,7 @@ class Explanation(Result):
     supposing: WhatIf | None = None
 
     @cached_property
-    def _history(self) -> History:
+    def _history(self) -> LogPanel:
         return self.fitted.history(self.panel)
 
     @cached_property
@@ -159,6 +164,29 @@ class Explanation(Result):
             when = self.panel.label(self.panel.length + self.fitted.horizon - 1)
             lines.append(f"With {self.supposing}{where or ', the'} forecast for {when} changes: {', '.join(moves)}.")
         return lines
+
+    def plot(self, region: str | None = None, *, direction: str | None = None) -> Figure:
+        """A region's contributions; or the response by horizon, of one direction with its spread or else of all."""
+        from dwellcast.charts import responses
+        from dwellcast.charts.style import titled
+
+        noun = self.panel.frequency.noun
+        if region is not None:
+            row = self.panel.rows_of([region])[0]
+            if (parts := self.contributions) is None or row not in self.rows:
+                raise DwellcastError(
+                    f"there are no contributions for {region}. Explain that region with the ex-kan model."
+                )
+            chart = responses.contribution_chart(parts.filter(region=self.panel.regions[row]), CAUSES, noun)
+            return titled(chart, f"{self.panel.shown_names[row]}: what drives the forecast")
+        summary = self.summary()
+        if direction is not None:
+            check_choice("direction", direction, self.directions)
+            chart = responses.response_chart(summary.filter(direction=direction), noun)
+            return titled(chart, responses.direction_title(direction))
+        rows = summary.with_columns(line=pl.Series([responses.direction_title(name) for name in summary["direction"]]))
+        chart = responses.lines_chart(rows, "horizon", "median", x_title=f"{noun}s ahead", y_title="% for 1%")
+        return titled(chart, f"Response to a 1% rise in the last three {noun}s")
 
     def __repr__(self) -> str:
         return f"Explanation({self.fitted.model.name}, {', '.join(self.directions)}, {len(self.rows)} regions)"

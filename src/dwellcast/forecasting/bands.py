@@ -13,8 +13,8 @@ from jaxtyping import Float
 from scipy.special import ndtri, stdtrit
 
 from dwellcast.errors import DwellcastError
-from dwellcast.forecasting.history import TOO_SPARSE, History, Rows
-from dwellcast.forecasting.window import changes
+from dwellcast.forecasting.windows.log_panel import TOO_SPARSE, LogPanel, Rows
+from dwellcast.forecasting.windows.window import changes
 
 LEVELS = np.append(np.arange(200) / 200, 0.999)
 _NOISE_YEARS = 3
@@ -72,14 +72,14 @@ class Spread:
 Bands = tuple[Spread, ...]
 
 
-def calibrate(history: History, rows: Rows, forecasts: Float[np.ndarray, "row target horizon"]) -> Bands:
+def calibrate(history: LogPanel, rows: Rows, forecasts: Float[np.ndarray, "row target horizon"]) -> Bands:
     """A spread for each target, from forecasts at past origins."""
     errors = history.outcomes(rows, forecasts.shape[-1]) - forecasts
     noise, typical = noise_levels(history, rows)
     return tuple(_spread(errors[:, t], noise[:, t], typical[t], rows.origin, history) for t in range(len(typical)))
 
 
-def noise_levels(history: History, rows: Rows) -> tuple[Float[np.ndarray, "row target"], Float[np.ndarray, " target"]]:
+def noise_levels(history: LogPanel, rows: Rows) -> tuple[Float[np.ndarray, "row target"], Float[np.ndarray, " target"]]:
     """Each row's mean absolute local change over recent years, and the typical one, which fills in for few changes."""
     moved = history.seen & (history.seen.cumsum(-1) > 1)
     sizes = np.abs(changes(history.local))
@@ -96,7 +96,7 @@ def noise_levels(history: History, rows: Rows) -> tuple[Float[np.ndarray, "row t
     return (recent(sizes) + prior * typical) / (count + prior), typical
 
 
-def _spread(errors: np.ndarray, noise: np.ndarray, typical: float, origin: np.ndarray, history: History) -> Spread:
+def _spread(errors: np.ndarray, noise: np.ndarray, typical: float, origin: np.ndarray, history: LogPanel) -> Spread:
     known = np.isfinite(errors)
     origins = np.array([np.count_nonzero(np.bincount(origin[column])) for column in known.T])
     if not origins[0]:
@@ -124,7 +124,7 @@ def _faded(surprise: np.ndarray | float, ahead: np.ndarray, per_year: int) -> np
     return surprise ** np.exp2(-(distance**2))
 
 
-def _surprise(scaled: np.ndarray, origin: np.ndarray, history: History) -> Float[np.ndarray, " period"]:
+def _surprise(scaled: np.ndarray, origin: np.ndarray, history: LogPanel) -> Float[np.ndarray, " period"]:
     """At each period, the size of the scaled errors that had lately come in. It is 1 when they are as usual."""
     row, step = np.nonzero(np.isfinite(scaled[:, : history.per_year]))
     falls, weight = origin[row] + step + 1, 1 / (step + 1)

@@ -17,6 +17,7 @@ from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.model import FittedModel, Model, checked_horizon, forecastable
 from dwellcast.forecasting.registry import get_model
 from dwellcast.forecasting.result import Forecast
+from dwellcast.wording import counted
 
 Flags = Bool[np.ndarray, " region"]
 CLUSTERS = ("normal", "anomalous")
@@ -78,7 +79,7 @@ class FittedClusters:
             return ["No region is flagged, so one pooled model forecasts them all."]
         small = [cluster for cluster, pooled in zip(CLUSTERS, self.pooled, strict=True) if pooled]
         return [
-            f"The anomalous cluster holds {count:,} region{'s' * (count != 1)}.",
+            f"The anomalous cluster holds {counted(count, 'region')}.",
             *(f"The {cluster} cluster is too small to train on, so it takes the pooled model." for cluster in small),
         ]
 

@@ -14,10 +14,11 @@ from dwellcast.data.calendar import Frequency
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.bands import Bands, calibrate
-from dwellcast.forecasting.history import History, Rows
 from dwellcast.forecasting.result import Forecast, assemble
-from dwellcast.forecasting.window import Values, Window
+from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
+from dwellcast.forecasting.windows.window import Values, Window
 from dwellcast.parallel import one_blas_thread
+from dwellcast.wording import counted
 
 LEAST_YEARS = 2
 MOST_YEARS_AHEAD = 10
@@ -56,7 +57,7 @@ class Model(ABC):
     """Whether its predictor is a JAX pytree that can be traced, which elasticities need."""
 
     @abstractmethod
-    def learn(self, history: History, horizon: int) -> Learned:
+    def learn(self, history: LogPanel, horizon: int) -> Learned:
         """`horizon` is at least a year, so that asking for less does not change the answer."""
 
     def with_spread(self) -> Model:
@@ -67,7 +68,7 @@ class Model(ABC):
     def fit(self, panel: Panel, *, horizon: int | None = None) -> FittedModel:
         """Learn to forecast `horizon` periods (a year by default), and calibrate the bands."""
         horizon = checked_horizon(horizon, panel.frequency)
-        history = History(forecastable(panel))
+        history = LogPanel(forecastable(panel))
         with one_blas_thread():
             learned = self.learn(history, max(horizon, history.per_year))
             bands = calibrate(history, learned.rows, learned.forecasts)
@@ -93,14 +94,14 @@ class FittedModel:
     bands: Bands
     facts: Mapping[str, float]
 
-    def history(self, panel: Panel) -> History:
+    def history(self, panel: Panel) -> LogPanel:
         """The panel as this model takes it."""
         if panel.frequency is not self.frequency or not set(self.targets) <= set(panel.targets):
             raise DwellcastError(
                 f"the model was fitted on {self.frequency.name.lower()} {' and '.join(self.targets)}, "
                 f"but this panel has {panel.frequency.name.lower()} {' and '.join(panel.targets)}. Fit it again."
             )
-        return History(panel if "volume" in self.targets else replace(panel, volume=None))
+        return LogPanel(panel if "volume" in self.targets else replace(panel, volume=None))
 
     def forecast(self, panel: Panel, *, levels: Sequence[float] = ()) -> Forecast:
         """Every region's path from the panel's last period. `levels`, in percent, adds bands to those at 80 and 95."""
@@ -108,7 +109,7 @@ class FittedModel:
         logs = history.apply(predictor, history.now(), predictor.length)[..., : self.horizon]
         return self.around(panel, history, logs, levels)
 
-    def around(self, panel: Panel, history: History, logs: np.ndarray, levels: Sequence[float]) -> Forecast:
+    def around(self, panel: Panel, history: LogPanel, logs: np.ndarray, levels: Sequence[float]) -> Forecast:
         """This model's bands round given forecast logs."""
         check_levels(levels)
         return assemble(panel, history, logs, self.bands, model=self.model.name, facts=self.facts, levels=levels)
@@ -141,7 +142,7 @@ def forecastable(panel: Panel) -> Panel:
     needed, found = least_periods(panel.frequency), periods_with(panel.price)[-1]
     if found < needed:
         raise DwellcastError(
-            f"too short a history: there are prices for {found} {panel.frequency.noun}{'s' * int(found != 1)} "
+            f"too short a history: there are prices for {counted(found, panel.frequency.noun)} "
             f"({panel.label(0)} to {panel.label(panel.length - 1)}), and a forecast needs {needed}. Add earlier data."
         )
     if panel.volume is not None and periods_with(panel.volume)[-1] < needed:

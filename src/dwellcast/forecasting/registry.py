@@ -1,11 +1,10 @@
-"""Every model, by name. A model's module is imported when it is asked for, so a baseline never loads JAX."""
+"""Every model, by name."""
 
 from __future__ import annotations
 
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from dwellcast.errors import DwellcastError
+from dwellcast.registry import by_name
 
 if TYPE_CHECKING:
     from dwellcast.forecasting.model import Model
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
 DEFAULT = "ex-kan"
 BASELINES = ("naive", "seasonal-naive", "drift", "momentum")
 MODELS = {
-    "ex-kan": "ex_kan:ExKan",
+    "ex-kan": "ex_kan.model:ExKan",
     "ex-kan-paper": "ex_kan_paper:ExKanPaper",
     "kan": "ex_kan_paper:Kan",
     "lstm": "sequence:Lstm",
@@ -32,9 +31,4 @@ MODELS = {
 
 def get_model(model: str | Model) -> Model:
     """The model of this name with its default settings. A model is returned as it is."""
-    if not isinstance(model, str):
-        return model
-    place = MODELS.get(model.strip().lower())
-    if place is None:
-        raise DwellcastError(f'there is no model called "{model}". Choose from {", ".join(MODELS)}.')
-    return resolve_name(f"dwellcast.forecasting.models.{place}")()
+    return by_name(model, MODELS, package="dwellcast.forecasting.models", noun="model")

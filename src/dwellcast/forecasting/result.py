@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -11,9 +12,13 @@ from jaxtyping import Float
 
 from dwellcast.data.panel import TARGETS, Panel
 from dwellcast.forecasting.bands import Bands, Spread, noise_levels
-from dwellcast.forecasting.history import History
-from dwellcast.forecasting.window import from_logs
-from dwellcast.result import Result
+from dwellcast.forecasting.windows.log_panel import LogPanel
+from dwellcast.forecasting.windows.window import from_logs
+from dwellcast.result import Result, check_choice
+from dwellcast.wording import counted
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 PERCENTS = (80, 95)
 SUFFIXES = ("", *(f"_{side}{percent}" for percent in PERCENTS for side in ("lo", "hi")))
@@ -94,13 +99,40 @@ class Forecast(Result):
             lines.append(f"Regions with a note, such as a short, stale or missing series: {noted:,}.")
         return lines
 
+    def fan_lines(self, rows: np.ndarray | int, target: str, periods: int) -> dict[str, np.ndarray]:
+        """[row, period] for each line of a fan: the last `periods` of history, and the forecast from the last."""
+        past = getattr(self.panel, target)[rows, -periods:]
+        lines = {f"{target}_past": past}
+        if target == "volume" and self.panel.provisional_volume is not None:
+            lines["provisional"] = self.panel.provisional_volume[rows, -periods:]
+        return lines | {target + end: np.hstack([past[..., -1:], self.columns[target + end][rows]]) for end in SUFFIXES}
+
+    def fan_chart(self, row: int, target: str, periods: int) -> Figure:
+        from dwellcast.charts.over_time import fan_chart
+
+        dates = self.panel.dates(np.arange(max(self.panel.length - periods, 0), self.panel.length + self.horizon))
+        return fan_chart(self.fan_lines(row, target, periods), target, dates, self.panel.currency)
+
+    def plot(self, region: str | None = None, *, target: str = "price") -> Figure:
+        """This region or group; or else the whole market, if it was forecast, or the largest region."""
+        from dwellcast.charts.over_time import measure_title
+        from dwellcast.charts.style import titled
+
+        panel, totals = self.panel, self.totals
+        check_choice("target", target, panel.targets)
+        if totals and (region is None or (region in totals.panel.regions and region not in panel.regions)):
+            return totals.plot(region or totals.panel.regions[0], target=target)
+        row = panel.by_size()[0] if region is None else panel.rows_of([region])[0]
+        chart = self.fan_chart(row, target, 10 * panel.frequency.per_year)
+        return titled(chart, f"{measure_title(target, panel.currency)}: {panel.shown_names[row]}")
+
     def __repr__(self) -> str:
         return f"Forecast({self.model}, {self.horizon} {self.panel.frequency.noun}s on from {self.panel!r})"
 
 
 def assemble(
     panel: Panel,
-    history: History,
+    history: LogPanel,
     logs: Float[np.ndarray, "region target horizon"],
     bands: Bands,
     *,
@@ -133,7 +165,7 @@ def assemble(
 
 
 def _growth(
-    history: History, logs: np.ndarray, spread: Spread, scale: np.ndarray, ahead: np.ndarray
+    history: LogPanel, logs: np.ndarray, spread: Spread, scale: np.ndarray, ahead: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Price growth on a year earlier, and the chance that it is negative."""
     year, horizon = history.per_year, logs.shape[1]
@@ -146,7 +178,7 @@ def _growth(
     return {"growth": np.expm1(change), "chance_of_fall": spread.chance_below(ahead, -change / scale)}
 
 
-def _notes(panel: Panel, history: History) -> tuple[str | None, ...]:
+def _notes(panel: Panel, history: LogPanel) -> tuple[str | None, ...]:
     notes: list[list[str]] = [[] for _ in panel.regions]
     for t, noun in enumerate(("price", "sales count")[: len(panel.targets)]):
         if t == len(history.panel.targets):
@@ -157,7 +189,7 @@ def _notes(panel: Panel, history: History) -> tuple[str | None, ...]:
         for row in np.flatnonzero(count == 0):
             notes[row].append(f"no {noun}s")
         for row in np.flatnonzero((count > 0) & (count < history.per_year)):
-            notes[row].append(f"short: only {count[row]} {noun}{'s' * int(count[row] > 1)}, so its band is widened")
+            notes[row].append(f"short: only {counted(count[row], noun)}, so its band is widened")
         for row in np.flatnonzero((count > 0) & (last < panel.length - 1)):
             notes[row].append(f"stale: last {noun} in {panel.label(last[row])}")
     return tuple("; ".join(note) or None for note in notes)

@@ -10,10 +10,10 @@ from jaxtyping import Float
 from scipy.sparse import csr_array
 
 from dwellcast.data.panel import Panel
-from dwellcast.forecasting.history import History
 from dwellcast.forecasting.model import Model, forecastable
 from dwellcast.forecasting.result import Forecast
-from dwellcast.forecasting.window import from_logs, to_logs
+from dwellcast.forecasting.windows.log_panel import LogPanel
+from dwellcast.forecasting.windows.window import from_logs, to_logs
 
 MARKET = "the whole market"
 
@@ -24,7 +24,7 @@ def with_totals(forecast: Forecast, model: Model, *, levels: Sequence[float] = (
     Regions' errors partly cancel and partly do not, so a total cannot take its band from theirs. The model is fitted
     to the totals' own histories, and the band that it finds there is put round the sum.
     """
-    history = History(forecastable(forecast.panel))
+    history = LogPanel(forecastable(forecast.panel))
     labels = [(MARKET,) * len(history.logs), *filter(None, [forecast.panel.groups])]
     parts = [_total(forecast, history, model, groups, levels) for groups in labels]
     values = np.concatenate([part.panel.values for part in parts], axis=1)
@@ -36,7 +36,7 @@ def with_totals(forecast: Forecast, model: Model, *, levels: Sequence[float] = (
 
 
 def _total(
-    forecast: Forecast, history: History, model: Model, groups: Sequence[str], levels: Sequence[float]
+    forecast: Forecast, history: LogPanel, model: Model, groups: Sequence[str], levels: Sequence[float]
 ) -> Forecast:
     names, member = np.unique(groups, return_inverse=True)
     weights = _weights(history, member)
@@ -59,7 +59,7 @@ def _total(
     return fitted.around(panel, fitted.history(panel), to_logs(np.maximum(future, 1e-12)), levels)
 
 
-def _weights(history: History, member: np.ndarray) -> list[csr_array]:
+def _weights(history: LogPanel, member: np.ndarray) -> list[csr_array]:
     """[group, region] for each target. In a group where some region has no sales counts, prices weigh the same."""
     priced, weight = history.count[:, 0] > 0, np.ones(len(member))
     if history.logs.shape[1] > 1:

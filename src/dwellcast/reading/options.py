@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from dwellcast.data.panel import Panel
     from dwellcast.data.sales import Sales
-    from dwellcast.reading.account import Reading
+    from dwellcast.reading.result import Reading
 
 TableSource: TypeAlias = Union[str, os.PathLike[str], "pl.DataFrame", "pl.LazyFrame", "pd.DataFrame"]
 Source: TypeAlias = Union[TableSource, "Panel", "Sales", "Reading"]

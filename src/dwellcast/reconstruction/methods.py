@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from dwellcast import progress
+from dwellcast.data.gaps import carried_forward, interpolated
 from dwellcast.errors import DwellcastError
 from dwellcast.reconstruction import state_space
 from dwellcast.reconstruction.history import History, UnitGrid, check_size
@@ -159,12 +160,4 @@ def method_named(name: str, *, min_observations: int = 1, window: int | None = N
 
 def interpolate(values: Float[np.ndarray, "row month"], *, as_of: bool = False) -> Float[np.ndarray, "row month"]:
     """Fill each row's NaNs with straight lines, level at the ends; or, `as_of`, with the last value before them."""
-    months, known = np.arange(values.shape[1], dtype=np.int32), ~np.isnan(values)
-    before = np.maximum.accumulate(np.where(known, months, 0), axis=1)
-    last = np.take_along_axis(values, before, axis=1)
-    if as_of:
-        return last
-    after = np.minimum.accumulate(np.where(known, months, months[-1])[:, ::-1], axis=1)[:, ::-1]
-    following = np.take_along_axis(values, after, axis=1)
-    line = last + (following - last) * (months - before) / np.maximum(after - before, 1)
-    return np.where(np.isnan(line), np.fmax(last, following), line)
+    return carried_forward(values) if as_of else interpolated(values)

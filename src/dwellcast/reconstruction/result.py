@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 from jaxtyping import Bool
 
+from dwellcast.errors import DwellcastError
 from dwellcast.reconstruction.history import History, UnitGrid
 from dwellcast.result import Result
+from dwellcast.wording import listed
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -54,6 +60,40 @@ class Reconstruction(Result):
         )
         return table.filter(pl.col("price").is_not_nan()) if np.isnan(self.price).any() else table
 
+    @property
+    def typical_unit(self) -> int:
+        """The row of the unit with the median number of months with a sale."""
+        return int(np.argsort(self.history.observed_months)[len(self.price) // 2])
+
+    def unit_lines(self, rows: int | slice = slice(None)) -> dict[str, np.ndarray]:
+        """The price and its 80% band. A month with a sale has no band, so that a chart bridges it."""
+        edges = {name: grid[rows] for name, grid in self.bands.items() if name.endswith("80")}
+        return {"price": self.price[rows]} | {k: np.where(self.observed[rows], np.nan, v) for k, v in edges.items()}
+
+    def unit_chart(self, row: int, currency: str | None = None) -> Figure:
+        from dwellcast.charts.over_time import unit_chart
+
+        history, own = self.history, self.history.unit == row
+        months, sold = history.dates(np.arange(history.months)), history.dates(history.month[own])
+        return unit_chart(self.unit_lines(row), months, sold, history.price[own], currency)
+
+    def plot(self, unit: str | None = None) -> Figure:
+        """This unit, or a typical one."""
+        from dwellcast.charts.style import titled
+
+        row = self.typical_unit if unit is None else unit_row(self.history.units, unit)
+        return titled(self.unit_chart(row), self.history.units["unit"][row])
+
     def __repr__(self) -> str:
         units, months = self.price.shape
         return f"Reconstruction({units:,} units, {months} months, {self.observed.mean():.0%} observed)"
+
+
+def unit_row(units: pl.DataFrame, unit: str) -> int:
+    if (row := units["unit"].index_of(unit)) is None:
+        names = units["unit"].unique(maintain_order=True)
+        close = names.filter(names.str.contains(unit, literal=True))
+        raise DwellcastError(
+            f'there is no unit called "{unit}". Some are: {listed(close if len(close) else names, 5, "; ")}'
+        )
+    return row

@@ -11,11 +11,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from dwellcast.result import Result
 from dwellcast.wording import MINUS, cell, signed
 
 _BASIC_PLOTLY = Path(__file__).parent / "bundled/plotly-basic.min.js.gz"
-_NOTEBOOK_ROWS = 10
 
 
 def render(template: str, *, basic: bool = False, **context: Any) -> str:
@@ -25,15 +23,6 @@ def render(template: str, *, basic: bool = False, **context: Any) -> str:
     """
     plotly = gzip.decompress(_BASIC_PLOTLY.read_bytes()).decode() if basic else get_plotlyjs()
     return _environment().get_template(template).render(plotly=Markup(plotly), **context)
-
-
-def notebook_html(result: Result) -> str:
-    """A result's sentences, or else its one-line description, over the top of its summary or its table."""
-    described = repr(result).splitlines()[0]
-    lines = getattr(result, "lines", list)() or [described if described.endswith(")") else type(result).__name__]
-    frame = getattr(result, "summary", result.to_polars)()
-    template = _environment().get_template("notebook.html.j2")
-    return template.render(lines=lines, frame=frame, most_rows=_NOTEBOOK_ROWS)
 
 
 @cache

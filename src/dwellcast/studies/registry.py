@@ -1,11 +1,10 @@
-"""Every study, by name. A study's module is imported when it is asked for."""
+"""Every study, by name."""
 
 from __future__ import annotations
 
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from dwellcast.errors import DwellcastError
+from dwellcast.registry import by_name
 
 if TYPE_CHECKING:
     from dwellcast.studies.study import Study
@@ -20,8 +19,6 @@ STUDIES = {
 
 def get_study(study: str | Study) -> Study:
     """The study of this name with its default settings. A study is returned as it is."""
-    if not isinstance(study, str):
-        return study
-    if study not in STUDIES:
-        raise DwellcastError(f'there is no study called "{study}". Choose from {", ".join(STUDIES)}.')
-    return resolve_name(f"dwellcast.studies.{STUDIES[study][0]}")()
+    return by_name(
+        study, {name: place for name, (place, _) in STUDIES.items()}, package="dwellcast.studies", noun="study"
+    )

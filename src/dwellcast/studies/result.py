@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
+from plotly.graph_objects import Figure
 
 from dwellcast import output
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.report.study_page import Section, study_page
-from dwellcast.result import Result
+from dwellcast.result import Result, check_choice
 from dwellcast.studies.cells import Cells
 from dwellcast.studies.latex import to_latex
 from dwellcast.studies.record import Record, named_files
@@ -39,6 +40,13 @@ class StudyResult(Result):
     def to_polars(self) -> pl.DataFrame:
         """The headline table."""
         return next(iter(self.tables.values()))
+
+    def plot(self, section: str | None = None) -> Figure:
+        """The first figure of this section, or of the study."""
+        figures = {each.title: each.figures[0] for each in self.sections if each.figures}
+        section = section or next(iter(figures), "")
+        check_choice("section with a figure", section, list(figures))
+        return Figure(figures[section])
 
     def to_html(self) -> str:
         return study_page(self.title, self.sections, facts=self.record.facts(), quick=self.record.quick)

@@ -9,9 +9,9 @@ from typing import final
 import numpy as np
 
 from dwellcast.data.panel import Panel
-from dwellcast.forecasting.history import History
 from dwellcast.forecasting.model import Learned, Model
-from dwellcast.forecasting.window import Window
+from dwellcast.forecasting.windows.log_panel import LogPanel
+from dwellcast.forecasting.windows.window import Window
 
 _CALIBRATION_ROWS = 20_000
 
@@ -25,7 +25,7 @@ class Rule(Model):
         """Forecast logs [row, target, step], for steps counted from 1."""
 
     @final
-    def learn(self, history: History, horizon: int) -> Learned:
+    def learn(self, history: LogPanel, horizon: int) -> Learned:
         predictor = RulePredictor(self, history.per_year, horizon)
         rows, _ = history.examples(_CALIBRATION_ROWS, lookback=min(history.per_year, history.length // 3))
         return Learned(predictor, rows, history.apply(predictor, rows, predictor.length))

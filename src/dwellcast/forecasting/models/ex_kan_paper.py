@@ -11,10 +11,10 @@ import numpy as np
 from dwellcast import progress
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
-from dwellcast.forecasting.history import TOO_SPARSE, History
 from dwellcast.forecasting.model import Learned, Model
-from dwellcast.forecasting.split import split_rows
-from dwellcast.forecasting.window import OFFSETS, Values, Window, from_logs, held_to, namespace
+from dwellcast.forecasting.windows.log_panel import TOO_SPARSE, LogPanel
+from dwellcast.forecasting.windows.split import split_rows
+from dwellcast.forecasting.windows.window import OFFSETS, Values, Window, from_logs, held_to, namespace
 from dwellcast.nn.ensemble import Ensemble
 from dwellcast.nn.kan import KAN
 from dwellcast.nn.sequence import squared_error
@@ -51,7 +51,7 @@ class ExKanPaper(Model):
     def with_spread(self) -> ExKanPaper:
         return replace(self, replicas=max(self.replicas, 3))
 
-    def learn(self, history: History, horizon: int) -> Learned:
+    def learn(self, history: LogPanel, horizon: int) -> Learned:
         rows, _ = history.examples(self.rows, lookback=min(self.lags, history.length // 3))
         outcomes = history.outcomes(rows, horizon)
         # Every horizon splits at the same period, early enough to validate the longest that the history can show.

@@ -13,10 +13,10 @@ from jaxtyping import Float, Int
 
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
-from dwellcast.forecasting.history import TOO_SPARSE, History
 from dwellcast.forecasting.model import Learned, Model
-from dwellcast.forecasting.split import split_rows
-from dwellcast.forecasting.window import Values, Window, held_to, namespace
+from dwellcast.forecasting.windows.log_panel import TOO_SPARSE, LogPanel
+from dwellcast.forecasting.windows.split import split_rows
+from dwellcast.forecasting.windows.window import Values, Window, held_to, namespace
 from dwellcast.nn.sequence import Shape
 from dwellcast.nn.training import Examples
 
@@ -53,7 +53,7 @@ class Windowed(Model):
         """
 
     @final
-    def learn(self, history: History, horizon: int) -> Learned:
+    def learn(self, history: LogPanel, horizon: int) -> Learned:
         if self.months < 1 or self.rows < 1:
             raise DwellcastError(f"{self.name} needs `months` and `rows` of 1 or more.")
         panel, periods = history.panel, history.panel.frequency.periods_in(self.months)
@@ -64,10 +64,10 @@ class Windowed(Model):
         if not split.usable:
             raise DwellcastError(TOO_SPARSE)
 
-        features = Features.of(panel, periods, covariates=self.covariates)
+        features = WindowChannels.of(panel, periods, covariates=self.covariates)
         channels = history.apply(features, rows, features.length)
         steps = split.outcomes - history.logs[rows.region, :, rows.origin, None]
-        scaler = Scaler.fit(channels[split.train], steps[split.train], relative=2 * len(panel.targets))
+        scaler = ChannelScaler.fit(channels[split.train], steps[split.train], relative=2 * len(panel.targets))
         trained = np.unique(rows.region[split.train])
         numbers = region_numbers(rows.region, trained)
         numbers[split.train & (np.random.default_rng(0).random(len(numbers)) < _NEUTRAL_SHARE)] = NEUTRAL
@@ -90,7 +90,7 @@ def region_numbers(region: Int[np.ndarray, " row"], trained: np.ndarray) -> Int[
     return np.where(np.isin(region, trained), np.searchsorted(trained, region) + 1, NEUTRAL).astype(np.int32)
 
 
-class Features(eqx.Module):
+class WindowChannels(eqx.Module):
     """The channels, before scaling. NaN marks what a region lacks."""
 
     periods: int = eqx.field(static=True)
@@ -100,7 +100,7 @@ class Features(eqx.Module):
     """Where each covariate is in the windows."""
 
     @classmethod
-    def of(cls, panel: Panel, periods: int, *, covariates: bool) -> Features:
+    def of(cls, panel: Panel, periods: int, *, covariates: bool) -> WindowChannels:
         names = tuple(panel.covariates) if covariates else ()
         return cls(periods, panel.frequency.per_year, names, tuple(range(len(names))))
 
@@ -116,7 +116,7 @@ class Features(eqx.Module):
         covariates = window.covariates[:, np.array(self.places, int), self.per_year :]
         return xp.concatenate([*relative, covariates], axis=1).swapaxes(1, 2)
 
-    def matched(self, panel: Panel) -> Features:
+    def matched(self, panel: Panel) -> WindowChannels:
         self._check(tuple(name for name in self.covariates if name not in panel.covariates))
         return replace(self, places=tuple(list(panel.covariates).index(name) for name in self.covariates))
 
@@ -129,7 +129,7 @@ class Features(eqx.Module):
             )
 
 
-class Scaler(eqx.Module):
+class ChannelScaler(eqx.Module):
     """From the training rows: each channel's centre and spread, and the typical change to each horizon."""
 
     centre: Float[np.ndarray, " channel"]
@@ -137,7 +137,7 @@ class Scaler(eqx.Module):
     step: Float[np.ndarray, "target horizon"]
 
     @classmethod
-    def fit(cls, channels: np.ndarray, steps: np.ndarray, *, relative: int) -> Scaler:
+    def fit(cls, channels: np.ndarray, steps: np.ndarray, *, relative: int) -> ChannelScaler:
         """The first `relative` channels are changes, which keep their zero."""
         known = np.ma.masked_invalid(channels.reshape(-1, channels.shape[-1]))
         centre = known.mean(0).filled(0) * (np.arange(known.shape[1]) >= relative)
@@ -160,8 +160,8 @@ class WindowedPredictor(eqx.Module):
     """The regions seen in training, in the order of their numbers."""
     numbers: Int[np.ndarray, " region"]
     """The number of each of the panel's rows. The last entry serves any further row."""
-    features: Features
-    scaler: Scaler
+    features: WindowChannels
+    scaler: ChannelScaler
     regressor: Regressor
 
     @property

@@ -18,12 +18,11 @@ from dwellcast.detection.registry import DEFAULT, get_detector
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.model import checked_horizon
 from dwellcast.forecasting.registry import get_model
-from dwellcast.reading.load import load
+from dwellcast.reading.pipeline import load
 from dwellcast.reconstruction.index import regional_panel
-from dwellcast.report import anomaly_charts
 from dwellcast.report.study_page import Section
 from dwellcast.studies.cells import Cells
-from dwellcast.studies.egcn import notes, tables
+from dwellcast.studies.egcn import figures, notes, tables
 from dwellcast.studies.egcn.detections import VARIED, Detections, winsorised
 from dwellcast.studies.egcn.forecasts import ALL_YEARS, OTHER, OWN, TO_SPLIT, Budget, Experiment, Market
 from dwellcast.studies.study import Study
@@ -111,9 +110,7 @@ class EgcnStudy(Study):
             title="Does clustering beat a random split?",
             text=notes.RANDOM,
             figures=[
-                anomaly_charts.split_chart(
-                    tables.against_both(compared, model=model, **case), f"{model}, {months} months"
-                )
+                figures.split_chart(tables.against_both(compared, model=model, **case), f"{model}, {months} months")
                 for model in self.models
             ],
             tables={"verdicts": tables.verdicts(compared)},
@@ -134,7 +131,7 @@ class EgcnStudy(Study):
             title="What each detector flags",
             text=notes.COUNTS,
             figures=[
-                anomaly_charts.flag_map(market.truth, name, table["score"].to_numpy(), table["flagged"].to_numpy())
+                figures.flag_map(market.truth, name, table["score"].to_numpy(), table["flagged"].to_numpy())
                 for name, table in found.items()
             ],
             tables={
@@ -144,7 +141,7 @@ class EgcnStudy(Study):
         )
         if self.plantings:
             planted = whole.planted(detectors, self.plantings)
-            chart = anomaly_charts.precision_chart(planted, planted["chance"][0])
+            chart = figures.precision_chart(planted, planted["chance"][0])
             yield Section(title="Planted episodes", text=notes.PLANTED, figures=[chart], tables={"planted": planted})
         both = [name for name in VARIED if name in self.detectors]
         if both and self.placebos:

@@ -13,11 +13,11 @@ from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.explanation.jacobian import elasticities
 from dwellcast.explanation.regimes import regimes_at
-from dwellcast.forecasting.history import History, Rows
 from dwellcast.forecasting.models.ex_kan_paper import ExKanPaper, LevelScaler, PaperPredictor
 from dwellcast.forecasting.models.sequence import SequenceModel
 from dwellcast.forecasting.registry import get_model
-from dwellcast.forecasting.window import from_logs
+from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
+from dwellcast.forecasting.windows.window import from_logs
 from dwellcast.nn.ensemble import Ensemble
 from dwellcast.nn.sequence import Shape
 from dwellcast.nn.training import Examples, Training
@@ -43,8 +43,8 @@ class Experiment:
     _trained: dict[tuple[ExKanPaper, int], Ensemble] = field(default_factory=dict, init=False)
 
     @cached_property
-    def history(self) -> History:
-        return History(self.panel)
+    def history(self) -> LogPanel:
+        return LogPanel(self.panel)
 
     @property
     def boundaries(self) -> tuple[int, int]:

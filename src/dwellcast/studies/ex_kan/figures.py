@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 import polars as pl
 
-from dwellcast.report.style import figure
+from dwellcast.charts.style import figure
 
 _PANELS = {"price": ("mae", "mape"), "volume": ("mape", "smape")}
 

@@ -11,12 +11,14 @@ from jaxtyping import Float, Int
 
 from dwellcast.data.calendar import Frequency
 from dwellcast.errors import DwellcastError
-from dwellcast.reading import dates, numbers, table
-from dwellcast.reading.gather import Gathered, sheets
-from dwellcast.reading.sheet import ROW, Sheet
-from dwellcast.reading.text import as_text, listed, quoted, tidied
+from dwellcast.reading.cells import dates, numbers
+from dwellcast.reading.cells.text import as_text, tidied
+from dwellcast.reading.discovery import Gathered, sheets
+from dwellcast.reading.formats.raw_sheets import ROW, Sheet
+from dwellcast.reading.layouts import headers
 from dwellcast.reconstruction.history import History
 from dwellcast.reconstruction.methods import interpolate
+from dwellcast.wording import listed, quoted
 
 _OWNERS, _TIMES = ("unit", "region"), ("period", "date")
 
@@ -49,7 +51,7 @@ def read_features(path: Path, history: History) -> list[Feature]:
     sheet = next(sheets(path, "features", {}, Gathered()))
     if not isinstance(sheet, Sheet):
         raise DwellcastError(str(sheet))
-    found = table.locate(sheet, _OWNERS + _TIMES)
+    found = headers.locate(sheet, _OWNERS + _TIMES)
     keys = [key for key in _OWNERS if key in found.names]
     time = next((key for key in _TIMES if key in found.names), None)
     names = {key: name for key, name in found.names.items() if name and key not in _OWNERS + _TIMES}

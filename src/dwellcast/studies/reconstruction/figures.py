@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 import polars as pl
 
-from dwellcast.report.style import COLOURS, figure
+from dwellcast.charts.style import COLOURS, figure
 
 
 def bars(table: pl.DataFrame, across: str, within: str) -> list[go.Figure]:

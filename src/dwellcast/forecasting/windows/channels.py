@@ -1,0 +1,115 @@
+"""Series of many regions, split into the market and each region's local remainder, and cut into windows."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dwellcast.data.gaps import last_seen
+from dwellcast.forecasting.windows.neighbours import neighbour_mean
+from dwellcast.forecasting.windows.window import LogSeries, Window
+
+
+class Rows(NamedTuple):
+    """Pairs of a region and the last period that a forecast for it may see, as positions in the panel."""
+
+    region: Int[np.ndarray, " row"]
+    origin: Int[np.ndarray, " row"]
+
+    def select(self, which: np.ndarray | slice) -> Rows:
+        return Rows(self.region[which], self.origin[which])
+
+    def of_market(self) -> Rows:
+        """The same origins, in a grid that has the market as its one row."""
+        return Rows(np.zeros_like(self.origin), self.origin)
+
+    def known_at(self, period: int, outcomes: Float[np.ndarray, "row target horizon"]) -> np.ndarray:
+        """The outcomes, with those that fall after `period` hidden as NaN."""
+        falls = self.origin[:, None, None] + np.arange(1, outcomes.shape[-1] + 1)
+        return np.where(falls <= period, outcomes, np.nan)
+
+
+class Channels:
+    """Grids are [region, channel, period], where a channel is a target or a covariate.
+
+    The market is the cumulated mean change of the regions present in both periods, so it does not jump when one
+    enters. Only `established` regions, with a year of observations, shape the market or teach a model.
+    """
+
+    def __init__(self, logs: np.ndarray, per_year: int, first: int, coordinates: np.ndarray | None = None) -> None:
+        self.logs, self.per_year, self.first, self.length = logs, per_year, first, logs.shape[-1]
+        self.seen = ~np.isnan(logs)
+        self.count = self.seen.sum(-1)
+        self.established = self.count >= np.clip(self.count.max(0), 1, per_year)
+        self.source = last_seen(self.seen)
+
+        present = self.seen & self.established[..., None]
+        self._market_seen = present.any(0, keepdims=True)
+        self._market_source = last_seen(self._market_seen)
+        before = np.concatenate([self._market_source[..., :1], self._market_source[..., :-1]], axis=-1)
+        self._paired = present & np.take_along_axis(present, before, -1) & (before < np.arange(self.length))
+        change = np.where(self._paired, logs - np.take_along_axis(logs, before, -1), 0)
+        self._weight = 1 / np.maximum(self._paired.sum(0, keepdims=True), 1)
+        market_change = change.sum(0, keepdims=True) * self._weight
+        self._market = market_change.cumsum(-1)
+        self.local = np.nan_to_num(np.take_along_axis(logs - self._market, self.source, -1))
+        nearby, self._has_nearby = neighbour_mean(coordinates, self.established, change, self._paired)
+        self._nearby = (nearby - market_change) * self._has_nearby
+
+    @property
+    def filled(self) -> np.ndarray:
+        """Every region's logs. In a gap, and before it starts, it moves with the market."""
+        return np.where(self.count[..., None] > 0, self._market + self.local, np.nan)
+
+    def market(self, origin: np.ndarray, length: int) -> LogSeries:
+        """The market's `length` periods up to each origin."""
+        rows = Rows(origin, origin).of_market()
+        return _series(self._market, self._market_seen, self._market_source, rows, length)
+
+    def window(self, rows: Rows, length: int) -> Window:
+        """The `length` periods up to each row's origin."""
+        last = self.source[rows.region, :, rows.origin]
+        known = (last <= rows.origin[:, None]) & (self.count[rows.region] > 0)
+        latest = self.logs[rows.region[:, None], np.arange(last.shape[1]), last]
+        local = _series(self.local, self.seen, self.source, rows, length)
+        return Window(
+            market=self.market(rows.origin, length),
+            local=local._replace(values=local.values * known[..., None]),
+            nearby=_cut(self._nearby, rows, length),
+            has_nearby=_cut(self._has_nearby, rows, length),
+            share=_cut(self._paired, rows, length) * _cut(self._weight, rows.of_market(), length),
+            latest=np.where(known, latest, 0),
+            known=known,
+            covariates=np.zeros((len(known), 0, length)),
+            region=rows.region,
+            period=self.first + rows.origin,
+        )
+
+    def following(self, rows: Rows, horizon: int) -> tuple[np.ndarray, np.ndarray]:
+        """The market and the local remainder [row, channel, horizon] after each origin; NaN where not observed."""
+        market = np.where(self._market_seen, self._market, np.nan)
+        return ahead(market, rows.of_market(), horizon), ahead(np.where(self.seen, self.local, np.nan), rows, horizon)
+
+
+def ahead(grid: np.ndarray, rows: Rows, horizon: int) -> np.ndarray:
+    """The `horizon` periods after each origin; NaN past the end."""
+    first, last = rows.region.min(), rows.region.max()
+    padded = np.pad(grid[first : last + 1, :, 1:], ((0, 0), (0, 0), (0, horizon)), constant_values=np.nan)
+    return sliding_window_view(padded, horizon, axis=-1)[rows.region - first, :, rows.origin]
+
+
+def _cut(grid: np.ndarray, rows: Rows, length: int, *, repeat: bool = False) -> np.ndarray:
+    """Periods before the panel's first are zero, or repeat it."""
+    first, last = rows.region.min(), rows.region.max()
+    own = grid[first : last + 1]
+    padded = np.concatenate([np.repeat(own[..., :1] * repeat, length - 1, axis=-1), own], axis=-1)
+    return sliding_window_view(padded, length, axis=-1)[rows.region - first, :, rows.origin]
+
+
+def _series(values: np.ndarray, seen: np.ndarray, source: np.ndarray, rows: Rows, length: int) -> LogSeries:
+    start = (rows.origin - length + 1).astype(np.int32)[:, None, None]
+    within = np.clip(_cut(source, rows, length, repeat=True) - start, 0, length - 1)
+    return LogSeries(_cut(values, rows, length, repeat=True), _cut(seen, rows, length), within)

@@ -1,0 +1,106 @@
+"""A panel as models take it: in logs, as windows, with what followed each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from jaxtyping import Float
+
+from dwellcast.data.gaps import carried_forward, interpolated
+from dwellcast.data.panel import Panel
+from dwellcast.errors import DwellcastError
+from dwellcast.forecasting.windows.channels import Channels, Rows, ahead
+from dwellcast.forecasting.windows.window import Drivers, Window, to_logs
+from dwellcast.parallel import Answer, in_threads
+
+_CHUNK = 512
+TOO_SPARSE = "no region has a long enough run of prices to learn from. Use larger regions, or a longer span of dates."
+
+
+class LogPanel(Channels):
+    """The targets' channels. `drivers` holds the covariates', and runs on through the panel's scenario."""
+
+    def __init__(self, panel: Panel) -> None:
+        per_year, first = panel.frequency.per_year, int(panel.frequency.number(panel.start))
+        super().__init__(to_logs(panel.values.transpose(1, 0, 2)), per_year, first, panel.coordinates)
+        self.panel, self.drivers = panel, None
+        if panel.covariates:
+            self._planned = max((grid.shape[1] for grid in panel.scenario.values()), default=1)
+            values = np.full((len(panel.regions), len(panel.covariates), self.length + self._planned), np.nan)
+            for place, (name, past) in enumerate(panel.covariates.items()):
+                path = np.hstack([past, panel.scenario.get(name, past[:, :0])])
+                values[:, place, : path.shape[1]] = path
+            # Like a log for counts, yet defined for a rate of zero or less.
+            self.drivers = Channels(np.arcsinh(values), per_year, first)
+            self._national = np.array([is_national(grid) for grid in panel.covariates.values()])
+
+    def now(self) -> Rows:
+        """Every region at the last period."""
+        return Rows(np.arange(len(self.logs)), np.full(len(self.logs), self.length - 1))
+
+    def examples(self, most: int, *, lookback: int, half_life: float = np.inf) -> tuple[Rows, np.ndarray]:
+        """Past origins at which an established region was observed with `lookback` periods behind it, and weights.
+
+        Weights halve every `half_life` years into the past. Where there are more than `most` origins, a fixed
+        draw keeps about that many, and takes over as much of the weighting as it can.
+        """
+        present = self.seen & self.established[..., None]
+        usable = (present & (np.arange(self.length) >= self.seen.argmax(-1)[..., None] + lookback - 1)).any(1)
+        rows = Rows(*np.nonzero(usable[:, :-1]))
+        if not len(rows.origin):
+            raise DwellcastError(TOO_SPARSE)
+        weight = 0.5 ** ((self.length - rows.origin) / (half_life * self.per_year))
+        if len(weight) > most:
+            weight *= most / weight.sum()
+            kept = np.random.default_rng(0).random(len(weight)) < weight
+            rows, weight = rows.select(kept), np.maximum(weight[kept], 1)
+        return rows, weight / weight.mean()
+
+    def window(self, rows: Rows, length: int) -> Window:
+        window = super().window(rows, length)
+        if self.drivers is None:
+            return window
+        past = self.drivers.window(rows, length)
+        # A national series cannot move in one region alone.
+        past = past._replace(share=np.where(self._national[:, None], past.share > 0, past.share))
+        at_end = (rows.origin == self.length - 1)[:, None, None]
+        market, local = (np.where(at_end, part, np.nan) for part in self.drivers.following(rows, self._planned))
+        return window._replace(covariates=self._covariates(rows, length), drivers=Drivers(past, market, local))
+
+    def _covariates(self, rows: Rows, length: int) -> np.ndarray:
+        values = np.stack([grid[rows.region] for grid in self.panel.covariates.values()], axis=1)
+        values = np.where(np.arange(self.length) <= rows.origin[:, None, None], values, np.nan)
+        filled = np.where(np.isnan(carried_forward(values)), np.nan, interpolated(values))
+        return np.take_along_axis(filled, np.maximum(rows.origin[:, None, None] + np.arange(1 - length, 1), 0), -1)
+
+    def each(
+        self, function: Callable[[Window], Answer], rows: Rows, length: int, *, chunk: int = _CHUNK
+    ) -> Iterator[Answer]:
+        """A function of the rows' windows, which are cut a few at a time so that memory stays bounded."""
+        parts = [rows.select(slice(start, start + chunk)) for start in range(0, len(rows.origin), chunk)]
+        return in_threads(lambda part: function(self.window(part, length)), parts)
+
+    def apply(self, function: Callable[[Window], np.ndarray], rows: Rows, length: int) -> np.ndarray:
+        """A function of windows, for every row."""
+        return np.concatenate(list(self.each(function, rows, length)))
+
+    def outcomes(self, rows: Rows, horizon: int) -> Float[np.ndarray, "row target horizon"]:
+        """The logs that followed each origin. NaN where there was none, or the target was not seen at the origin."""
+        future = ahead(self.logs, rows, horizon)
+        usable = self.seen[rows.region, :, rows.origin] & self.established[rows.region]
+        return np.where(usable[..., None], future, np.nan)
+
+    def market_rows(self) -> Rows:
+        """Every origin, for work on the market alone."""
+        origin = np.arange(self.length)
+        return Rows(origin, origin).of_market()
+
+    def market_outcomes(self, horizon: int) -> Float[np.ndarray, "origin target horizon"]:
+        """The market's logs after every origin; NaN where it was not observed."""
+        return self.following(self.market_rows(), horizon)[0]
+
+
+def is_national(grid: Float[np.ndarray, "region period"]) -> bool:
+    """Whether every region has the same series."""
+    return bool(np.array_equal(grid, np.broadcast_to(grid[:1], grid.shape), equal_nan=True))

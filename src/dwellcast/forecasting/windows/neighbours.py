@@ -1,0 +1,34 @@
+"""The mean of each region's nearest neighbours."""
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from dwellcast.data.geography import on_sphere
+
+NEIGHBOURS = 6
+
+
+def neighbour_mean(
+    coordinates: Float[np.ndarray, "region 2"] | None,
+    eligible: Bool[np.ndarray, "region target"],
+    values: Float[np.ndarray, "region target period"],
+    present: Bool[np.ndarray, "region target period"],
+) -> tuple[Float[np.ndarray, "region target period"], Bool[np.ndarray, "region target period"]]:
+    """The mean over the nearest other eligible regions that are present, and where there was at least one."""
+    total, count = np.zeros(values.shape), np.zeros(values.shape, np.int8)
+    if coordinates is not None:
+        from scipy.spatial import KDTree
+
+        points = on_sphere(coordinates)
+        placed = np.flatnonzero(np.isfinite(points).all(1))
+        for target in range(values.shape[1]):
+            pool = placed[eligible[placed, target]]
+            if len(pool) < 2:
+                continue
+            nearest = pool[KDTree(points[pool]).query(points[placed], min(NEIGHBOURS + 1, len(pool)))[1]]
+            others = nearest != placed[:, None]
+            for rows, chosen in zip(nearest.T, (others & (others.cumsum(1) <= NEIGHBOURS)).T, strict=True):
+                counted = present[rows, target] & chosen[:, None]
+                total[placed, target] += values[rows, target] * counted
+                count[placed, target] += counted
+    return total / np.maximum(count, 1), count > 0

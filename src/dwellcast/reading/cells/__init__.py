@@ -1,0 +1,1 @@
+"""What one cell means: a date, a number or text."""

@@ -1,0 +1,1 @@
+"""Bytes to cells: files, archives, delimited text, workbooks and downloads."""

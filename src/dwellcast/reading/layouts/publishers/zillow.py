@@ -1,0 +1,67 @@
+"""Zillow Research: a region to a row, a month to a column. Only the file's name says what the numbers are."""
+
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from dwellcast.reading.cells.text import fold
+from dwellcast.reading.layouts.declaration import Layout, Publisher, among, joined, text
+from dwellcast.reading.layouts.headers import PERIOD, VALUE, Table
+
+# The first pattern that the folded file name holds gives the role and the measure. Earlier prices are preferred.
+_MEASURES = {
+    "zhvf|growth|perc|pct|cut|ratio|tolist|doz|days|invt|inventory|listings|pending|heat|income|payment|afford"
+    "|zordi|totaltransaction|persqft|foreclos": (None, "neither prices nor numbers of sales"),
+    "salescount|salecount": ("volume", "sales count"),
+    "mediansaleprice|saleprices": ("price", "median sale price"),
+    "meansaleprice": ("price", "mean sale price"),
+    "zhvi": ("price", "home value index"),
+    "mlp|listingprice|listprice": ("price", "median list price"),
+    "zori|zri|rental": ("price", "rent"),
+}
+_NAME = text("regionname")
+_STATE = pl.coalesce(text("state"), text("statename"))
+_ZIP = _NAME.str.contains(r"^\d{3,5}$")
+_WITHIN_STATE = text("state").is_not_null() & ~_NAME.str.contains(r", [A-Z]{2}$") & ~among("regiontype", "state")
+_REGION = (
+    pl.when(_ZIP)
+    .then(_NAME.str.zfill(5))
+    .when(_WITHIN_STATE)
+    .then(joined(_NAME, text("city"), _STATE, by=", "))
+    .otherwise(_NAME)
+)
+_SHARED = Layout(
+    name="Zillow",
+    roles={
+        "date": PERIOD,
+        "region": _REGION,
+        "code": "regionid",
+        "total": among("regiontype", "country") | among("regionname", "United States"),
+    },
+    segments={"state": _STATE},
+    currency="USD",
+)
+
+
+def _layout(table: Table) -> Layout:
+    title = fold(table.sheet.title)
+    for rank, (pattern, (role, name)) in enumerate(_MEASURES.items()):
+        if re.search(pattern, title):
+            if role is None:
+                return replace(_SHARED, drops={name: pl.lit(True)})
+            smoothed = "sm" in table.sheet.title.lower().split("_")
+            return replace(
+                _SHARED,
+                name=f"Zillow {name}",
+                roles={**_SHARED.roles, role: VALUE},
+                measure=(rank, name) if role == "price" else None,
+                notes=("the series is smoothed, so it looks easier to forecast than sales are",) if smoothed else (),
+            )
+    typical = table.sample.select(pl.col(VALUE).cast(pl.Float64, strict=False).median()).item() or 0
+    role, noun = ("price", "prices") if typical >= 20_000 else ("volume", "numbers of sales")
+    guess = f"the name does not say what the file measures; by their size, the cells were read as {noun}"
+    return replace(_SHARED, roles={**_SHARED.roles, role: VALUE}, guesses=(guess,))
+
+
+WIDE = Publisher(signature=f"regionname sizerank {VALUE}", layout=_layout)

@@ -1,0 +1,92 @@
+"""Deciding what a sheet is: a publisher's file, or anyone's own table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from dwellcast.reading.cells.text import bare, fold
+from dwellcast.reading.formats.raw_sheets import Sheet, Unrecognised
+from dwellcast.reading.layouts import column_roles, generic, headers, vocabulary
+from dwellcast.reading.layouts.declaration import Layout, Publisher
+from dwellcast.reading.layouts.headers import VALUE, Table
+from dwellcast.reading.layouts.publishers import PUBLISHERS
+
+_KNOWN = vocabulary.KNOWN.union(*({*each.signature.split(), *each.aliases} for each in PUBLISHERS))
+
+
+def recognise(sheet: Sheet, names: Mapping[str, str], *, alone: bool) -> tuple[Table, Layout]:
+    """The sheet's table and how to read it. `names` are the user's for some roles; `alone`, that it is the only one."""
+    found = _headless(sheet) or headers.locate(sheet, _KNOWN | set(map(bare, names.values())))
+    if "horizon" in found.names and any(key.endswith("lo80") for key in found.names) and not alone:
+        raise Unrecognised(f"{sheet.name} is a forecast, not a history.")
+    try:
+        return _laid_out(found, names, alone)
+    except Unrecognised as error:
+        wide = None if found.wide or column_roles.named(found, names) else headers.down(sheet)
+        if wide is None:
+            raise
+        try:
+            return _laid_out(wide, names, alone)
+        except Unrecognised as second:
+            raise second if "by its title" in str(second) else error from None
+
+
+def titled(sheet: Sheet, names: Mapping[str, str]) -> str | None:
+    """The role that the user has given to the whole of a wide table, by naming its file or its sheet."""
+    titles = {fold(sheet.title), fold(sheet.name), fold(sheet.name.replace("\\", "/").rsplit("/")[-1])} - {""}
+    return next((role for role in ("price", "volume") if fold(names.get(role, "")) in titles), None)
+
+
+def _headless(sheet: Sheet) -> Table | None:
+    for publisher in PUBLISHERS:
+        if publisher.headless:
+            pattern, header = publisher.headless[0], publisher.headless[1].split()
+            first = next((n for n, row in enumerate(sheet.top) if sum(map(bool, row)) > len(header) / 2), None)
+            if first is not None and pattern.fullmatch(sheet.top[first][0]) and len(sheet.top[0]) >= len(header) - 1:
+                return headers.long(sheet, header[: len(sheet.top[0])], first)
+    return None
+
+
+def published(found: Table) -> tuple[Table, Layout] | None:
+    """The table under its publisher's keys, and its layout. None for anyone's own table."""
+    for publisher in PUBLISHERS:
+        if (renamed := _renamed(found, publisher)) is None:
+            continue
+        layout = publisher.layout(renamed) if callable(publisher.layout) else publisher.layout
+        if layout is not None:
+            return renamed, layout
+    return None
+
+
+def _laid_out(found: Table, names: Mapping[str, str], alone: bool) -> tuple[Table, Layout]:
+    measure = titled(found.sheet, names)
+    if known := published(found):
+        return known[0], _overridden(known[1], known[0], names, measure if found.wide else None)
+    return found, generic.layout(found, column_roles.named(found, names), measure, alone=alone)
+
+
+def _renamed(found: Table, publisher: Publisher) -> Table | None:
+    """The table under the publisher's own keys, if it has the publisher's signature."""
+    changes: dict[str, str] = {}
+    for old, new in publisher.aliases.items():
+        if old in found.names and new not in found.names and new not in changes.values():
+            changes[old] = new
+    names = {changes.get(key, key): name for key, name in found.names.items()}
+    if not names.keys() >= set(publisher.signature.split()):
+        return None
+    return replace(found, names=names, reshape=lambda batch: found.reshape(batch).rename(changes))
+
+
+def _overridden(layout: Layout, found: Table, names: Mapping[str, str], measure: str | None) -> Layout:
+    """A publisher's layout, with the user's columns in place of its own."""
+    given = column_roles.named(found, names)
+    stale = set(given) | ({"code"} if "region" in given else set()) | ({"price", "volume"} if measure else set())
+    roles = {role: column for role, column in layout.roles.items() if role not in stale}
+    roles |= {role: column_roles.expression(found, role, keys) for role, keys in given.items() if keys}
+    roles.setdefault("region", pl.lit("all"))
+    if measure:
+        return replace(layout, roles=roles | {measure: VALUE}, drops={}, guesses=(), measure=None)
+    return replace(layout, roles=roles)

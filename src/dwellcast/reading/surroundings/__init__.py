@@ -1,0 +1,1 @@
+"""What goes with the prices: coordinates, larger areas and covariates."""

@@ -1,0 +1,1 @@
+"""report.html, and the sentences and sections that make it up."""

@@ -1,0 +1,52 @@
+"""The classes that a saved model may hold, by the tag that stands for each in the file.
+
+A tag never changes, and a class may move or be renamed: edit only the right-hand side. Classes are imported when a file
+holds them, so that a model without a network loads without JAX.
+"""
+
+_EX_KAN = "forecasting.models.ex_kan"
+CLASSES = {
+    "FittedModel": "forecasting.model:FittedModel",
+    "Spread": "forecasting.bands:Spread",
+    "Naive": "forecasting.models.baselines:Naive",
+    "SeasonalNaive": "forecasting.models.baselines:SeasonalNaive",
+    "Drift": "forecasting.models.baselines:Drift",
+    "Momentum": "forecasting.models.baselines:Momentum",
+    "RulePredictor": "forecasting.models.baselines:RulePredictor",
+    "ExKan": f"{_EX_KAN}.model:ExKan",
+    "ExKanPredictor": f"{_EX_KAN}.model:ExKanPredictor",
+    "InputScaler": f"{_EX_KAN}.features:InputScaler",
+    "MarketRule": f"{_EX_KAN}.market:MarketRule",
+    "SplineLayer": f"{_EX_KAN}.spline_layer:SplineLayer",
+    "ExKanPaper": "forecasting.models.ex_kan_paper:ExKanPaper",
+    "Kan": "forecasting.models.ex_kan_paper:Kan",
+    "LevelScaler": "forecasting.models.ex_kan_paper:LevelScaler",
+    "PaperPredictor": "forecasting.models.ex_kan_paper:PaperPredictor",
+    "WindowedPredictor": "forecasting.models.windowed:WindowedPredictor",
+    "WindowChannels": "forecasting.models.windowed:WindowChannels",
+    "ChannelScaler": "forecasting.models.windowed:ChannelScaler",
+    "Lstm": "forecasting.models.sequence:Lstm",
+    "Gru": "forecasting.models.sequence:Gru",
+    "Transformer": "forecasting.models.sequence:Transformer",
+    "NHits": "forecasting.models.mixers:NHits",
+    "TsMixer": "forecasting.models.mixers:TsMixer",
+    "LightGbm": "forecasting.models.trees:LightGbm",
+    "XgBoost": "forecasting.models.trees:XgBoost",
+    "Boosting": "forecasting.models.trees:Boosting",
+    "Forest": "forecasting.models.trees:Forest",
+    "nn.Training": "nn.training:Training",
+    "nn.Ensemble": "nn.ensemble:Ensemble",
+    "nn.KAN": "nn.kan:KAN",
+    "nn.KANLayer": "nn.kan:KANLayer",
+    "nn.Shape": "nn.sequence:Shape",
+    "nn.Dense": "nn.sequence:Dense",
+    "nn.Embedded": "nn.sequence:Embedded",
+    "nn.LSTM": "nn.recurrent:LSTM",
+    "nn.GRU": "nn.recurrent:GRU",
+    "nn.Transformer": "nn.transformer:Transformer",
+    "nn.EncoderLayer": "nn.transformer:EncoderLayer",
+    "nn.NHiTS": "nn.nhits:NHiTS",
+    "nn.Block": "nn.nhits:Block",
+    "nn.TSMixer": "nn.tsmixer:TSMixer",
+    "nn.MixerBlock": "nn.tsmixer:MixerBlock",
+}
