@@ -202,8 +202,8 @@ def test_price_paid_changes_and_deletions_reach_the_earlier_file(write, inspect,
     update = write(changes + paid(4, 4000), "pp-monthly.csv")
     reading = inspect(*([update, whole] if update_first else [whole, update]))
     assert reading.data.table.sort("price").select("price", "building", "unit").rows() == [
-        (1500, "YO1 7HH 1", "YO1 7HH 1, FLAT 2"),
-        (4000, "YO1 7HH 4", "YO1 7HH 4, FLAT 2"),
+        (1500, "YO1 7HH 1", "FLAT 2, 1 HIGH ST, YO1 7HH"),
+        (4000, "YO1 7HH 4", "FLAT 2, 4 HIGH ST, YO1 7HH"),
     ]
     assert reading.to_polars()["dropped: changed or deleted by a later row"].sum() == 3
 
@@ -226,9 +226,9 @@ def test_molit_download(write, inspect):
     )
     assert reading.data.currency == "10,000 KRW"
     assert reading.data.to_polars().rows()[1:] == [
-        (date(2022, 3, 5), 41500, "서울특별시 중구", "신당동 현대", 84.98, 7),
-        (date(2022, 3, 31), 9700, "대구광역시 중구", "대봉동 현대", 84.98, 2),
-        (date(2022, 3, 1), 80000, "경기도 성남시 분당구", "정자동 파크뷰", 59.9, 1),
+        (date(2022, 3, 5), 41500, "서울특별시 중구", "신당동 현대", 84.98, 7, "신당동"),
+        (date(2022, 3, 31), 9700, "대구광역시 중구", "대봉동 현대", 84.98, 2, "대봉동"),
+        (date(2022, 3, 1), 80000, "경기도 성남시 분당구", "정자동 파크뷰", 59.9, 1, "정자동"),
     ]
     assert reading.entries[0].dropped == {"cancelled": 1}
 
@@ -253,7 +253,9 @@ def test_molit_api_in_either_language_agrees_with_the_download(write, inspect, t
         return "<item>" + "".join(f"<{t}>{v}</{t}>" for t, v in zip(tags.split(), values, strict=True)) + "</item>"
 
     sales = inspect(write(f"<response><body><items>{item(' ')}{item('O')}</items></body></response>", "a.xml")).data
-    assert sales.to_polars().rows() == [(date(2022, 3, 1), 80000, "경기도 성남시 분당구", "정자동 파크뷰", 59.9)]
+    assert sales.to_polars().rows() == [
+        (date(2022, 3, 1), 80000, "경기도 성남시 분당구", "정자동 파크뷰", 59.9, "정자동")
+    ]
 
 
 def test_an_api_s_refusal_is_passed_on(write, inspect):
@@ -281,7 +283,10 @@ def test_irish_register(write, inspect):
         "04/01/2017","3 Main St","Cork","€300,000.00","No","Second-Hand Dwelling house /Apartment"
     """
     sales = inspect(write(text, encoding="cp1252"), where={"new_build": True}).data
-    assert (sales.to_polars().rows(), sales.currency) == ([(date(2017, 1, 2), 242424, "Dublin")], "EUR")
+    assert (sales.to_polars().rows(), sales.currency) == (
+        [(date(2017, 1, 2), 242424, "Dublin", "Y", "N", "DÚN LAOGHAIRE RD")],
+        "EUR",
+    )
 
 
 def test_nyc_keeps_single_homes_sold_for_money(tmp_path, inspect):
@@ -305,7 +310,7 @@ def test_nyc_keeps_single_homes_sold_for_money(tmp_path, inspect):
     rows = [[1, "SOHO ", kind, 7, lot, address, price, date(2023, 3, 4)] for kind, lot, address, price in sales]
     reading = inspect(workbook(tmp_path / "a.xlsx", Manhattan=[["MANHATTAN ANNUAL SALES"], [], header, *rows]))
     assert reading.data.to_polars().rows() == [
-        (date(2023, 3, 4), 900_000, "Soho, Manhattan", "5 WEST 3 ST", "5 WEST 3 ST, 2A")
+        (date(2023, 3, 4), 900_000, "Soho, Manhattan", "5 WEST 3 ST", "5 WEST 3 ST, 2A", 2, "CONDOS", "WEST 3 ST")
     ]
     assert [re.sub(r" \(.*", "", reason) for reason in reading.entries[0].dropped] == [
         "not homes",

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from dwellcast.cli import terminal
-from dwellcast.reading.options import DateOrder, DecimalMark
+from dwellcast.reading.conventions import DateOrder, DecimalMark
 
 _SOURCES = Annotated[
     list[str], typer.Argument(metavar="SOURCE", help="Files, folders, or a name: texas, zillow, uk-hpi.")

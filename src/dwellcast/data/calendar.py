@@ -40,3 +40,9 @@ class Frequency(Enum):
     def label(self, day: date) -> str:
         """`2024-07` or `2024-Q3`."""
         return f"{day:%Y-%m}" if self is Frequency.MONTHLY else f"{day.year}-Q{(day.month + 2) // 3}"
+
+
+def spacing(dates: ArrayLike) -> int | None:
+    """12 or 3 if all the dates' months lie that far apart, or else 1. None if there are too few months to tell."""
+    months = np.unique(Frequency.MONTHLY.number(dates))
+    return None if len(months) < 3 else next(step for step in (12, 3, 1) if not (np.diff(months) % step).any())

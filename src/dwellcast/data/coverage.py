@@ -27,23 +27,23 @@ class Coverage:
     def before(self, day: date) -> Coverage:
         return replace(self, days=self.days.filter(pl.col("date") < day))
 
-    def months(self, numbers: NDArray[np.int64]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Of these consecutive months, which were published, and which of those have complete counts."""
+    def periods(self, numbers: NDArray[np.int64], frequency: Frequency) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Of these consecutive periods, which were published, and which of those have complete counts."""
         days, counts = self.days["date"].to_numpy(), self.days["count"].to_numpy()
         if not len(days):
             return np.zeros(len(numbers), bool), np.zeros(len(numbers), bool)
-        month = _MONTHS.number(days)
-        own = np.arange(month[0], month[-1] + 1)
-        published = ~silent(np.bincount(month - month[0], counts)[None], 5)[0]
+        period = frequency.number(days)
+        own = np.arange(period[0], period[-1] + 1)
+        published = ~silent(np.bincount(period - period[0], counts)[None], 5)[0]
         complete = published.copy()
-        if _gives_days(days, month):
+        if frequency is _MONTHS and _gives_days(days, period):
             edges = np.diff(published.astype(int), prepend=0, append=0)
             for at_start, positions in ((True, np.flatnonzero(edges > 0)), (False, np.flatnonzero(edges < 0) - 1)):
                 for position in positions:
-                    inside = month == own[position]
+                    inside = period == own[position]
                     complete[position] &= not _cut_short(days[inside], counts[inside].sum(), at_start)
         if self.provisional_from:
-            complete &= own < _MONTHS.number(self.provisional_from)
+            complete &= own < frequency.number(self.provisional_from)
         return np.isin(numbers, own[published]), np.isin(numbers, own[complete])
 
 

@@ -29,10 +29,14 @@ class Sales(Result):
     """Market sales.
 
     `table` has `date` (Date), `price` (Float64, above zero) and `region`, none of them null, and any of `building`,
-    `unit`, `area`, `floor`, `lat` and `lon`, which may hold nulls. Text columns are String or Categorical.
+    `unit`, `area`, `floor`, `lat`, `lon` and the `traits`, which may hold nulls. Text is String or Categorical.
     """
 
     table: pl.DataFrame
+    traits: tuple[str, ...] = ()
+    """The further columns that describe a home, such as its kind or year built: Float64 if numeric, or else text."""
+    frequency: Frequency = Frequency.MONTHLY
+    """Quarterly if the dates give only the quarter."""
     currency: str | None = None
     coverage: tuple[Coverage, ...] = ()
     """What the files covered. Regions that it leaves out are judged by `table` alone."""
@@ -48,6 +52,11 @@ class Sales(Result):
         gaps = any(self.table[name].has_nulls() for name in COLUMNS[:3])
         if gaps or not self.table.select((pl.col("price").is_finite() & (pl.col("price") > 0)).all()).item():
             raise DwellcastError("every sale needs a date, a region and a price above zero. See dwellcast.read.")
+        for name in self.traits:
+            if name in COLUMNS or schema.get(name) not in (pl.Float64, pl.String, pl.Categorical):
+                raise DwellcastError(
+                    f"the trait {name} must be a further column of Float64 or text. See dwellcast.read."
+                )
 
     def before(self, day: date) -> Sales:
         """The sales that were known on the eve of `day`."""
@@ -55,9 +64,9 @@ class Sales(Result):
         return replace(self, table=self.table.filter(pl.col("date") < day), coverage=coverage)
 
     def to_panel(self) -> Panel:
-        """Each region's monthly median price and number of sales.
+        """Each region's median price and number of sales, by month or by quarter.
 
-        A month that was not published has no count. The count of a partial or under-reported month is provisional.
+        A period that was not published has no count. The count of a partial or under-reported one is provisional.
         """
         return self._panel.with_surroundings_of(self.surroundings) if self.surroundings else self._panel
 
@@ -72,15 +81,16 @@ class Sales(Result):
     def _panel(self) -> Panel:
         if self.table.is_empty():
             raise DwellcastError("there are no sales.")
-        monthly = Frequency.MONTHLY
+        frequency = self.frequency
         regions = self.table["region"].unique().cast(pl.String).sort()
-        first, last = monthly.number(self.table.select(pl.min("date").alias("first"), pl.max("date")).row(0))
+        first, last = frequency.number(self.table.select(pl.min("date").alias("first"), pl.max("date")).row(0))
         numbers = np.arange(first, last + 1)
         check_cells(len(regions), len(numbers))
 
         row = pl.col("region").cast(pl.Enum(regions)).to_physical().cast(pl.Int32)
-        month = (pl.col("date").dt.year() - 1970) * 12 + pl.col("date").dt.month() - 1 - int(first)
-        cells = self.table.lazy().select("price", cell=row * len(numbers) + month).collect(engine="streaming")
+        month = (pl.col("date").dt.year() - 1970) * 12 + pl.col("date").dt.month() - 1
+        column = month // frequency.value - int(first)
+        cells = self.table.lazy().select("price", cell=row * len(numbers) + column).collect(engine="streaming")
         found = cells.lazy().group_by("cell").agg(pl.col("price").median(), count=pl.len()).collect(engine="in-memory")
         price, count = np.full((len(regions), len(numbers)), np.nan), np.zeros((len(regions), len(numbers)))
         price.flat[found["cell"].to_numpy()] = found["price"].to_numpy()
@@ -89,11 +99,12 @@ class Sales(Result):
         published, complete = np.zeros((2, *count.shape), bool)
         for each in self._covering(set(regions)):
             rows = regions.is_in(list(each.regions)).to_numpy()
-            published[rows], complete[rows] = each.months(numbers)
+            published[rows], complete[rows] = each.periods(numbers, frequency)
         published &= ~silent(count, 20)
         return Panel(
             regions=tuple(regions),
-            start=date(1970 + first // 12, first % 12 + 1, 1),
+            start=frequency.day(first),
+            frequency=frequency,
             price=price,
             volume=np.where(published & complete, count, np.nan),
             provisional_volume=np.where(published & ~complete, count, np.nan),

@@ -13,9 +13,8 @@ import polars as pl
 from dwellcast import progress
 from dwellcast.data import texas
 from dwellcast.data.panel import Panel
-from dwellcast.data.sales import Sales
+from dwellcast.data.sales import COLUMNS, Sales
 from dwellcast.errors import DwellcastError
-from dwellcast.reading.cells.text import fold
 from dwellcast.reading.formats import download, files, raw_sheets
 from dwellcast.reading.formats.raw_sheets import Sheet, Unrecognised
 from dwellcast.reading.layouts import column_roles, headers
@@ -106,6 +105,15 @@ def sheets(source: TableSource, name: str, options: ReadOptions, found: Gathered
             yield from list(files.sheets(each, options)) or [Unrecognised(f"{each} is empty.")]
 
 
+def opened(source: TableSource, name: str, options: ReadOptions) -> tuple[list[Sheet], tuple[Path, ...]]:
+    """The sheets of a source that must have one, and its files."""
+    found = Gathered()
+    results = list(sheets(source, name, options, found))
+    if not (usable := [each for each in results if isinstance(each, Sheet)]):
+        raise DwellcastError(str(results[0]))
+    return usable, tuple(found.paths)
+
+
 def _part(found: Sheet, names: dict[str, str], alone: bool) -> Part | Unrecognised:
     try:
         cells, layout = recognise(found, names, alone=alone)
@@ -155,13 +163,16 @@ def _ready(data: Panel | Sales, name: str) -> Part:
     if isinstance(data, Panel):
         return _typed(data.to_polars(), name, layout)
     start = min((each.provisional_from for each in data.coverage if each.provisional_from), default=None)
-    return _typed(data.table, name, replace(layout, provisional=lambda _: start))
+    layout = replace(layout, traits={trait: trait for trait in data.traits})
+    table = data.table.select(*(name for name in COLUMNS if name in data.table), *data.traits)
+    return _typed(table, name, replace(layout, provisional=lambda _: start))
 
 
 def _typed(frame: pl.DataFrame, name: str, layout: Layout) -> Part:
     """A frame whose columns are named after their roles."""
-    roles = {"date" if column == "period" else column: fold(column) for column in frame.columns}
-    return Part(
-        table=headers.long(raw_sheets.from_frame(frame.lazy(), name), frame.columns, 1),
-        layout=replace(layout, roles=roles),
-    )
+    table = headers.long(raw_sheets.from_frame(frame.lazy(), name), frame.columns, 1)
+    keys = dict(zip(frame.columns, table.names, strict=True))
+    roles = {
+        "date" if column == "period" else column: key for column, key in keys.items() if column not in layout.traits
+    }
+    return Part(table=table, layout=replace(layout, roles=roles, traits={name: keys[name] for name in layout.traits}))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict, Union
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Union
+
+from dwellcast.reading.conventions import DateOrder, DecimalMark
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,9 +19,6 @@ if TYPE_CHECKING:
 TableSource: TypeAlias = Union[str, os.PathLike[str], "pl.DataFrame", "pl.LazyFrame", "pd.DataFrame"]
 Source: TypeAlias = Union[TableSource, "Panel", "Sales", "Reading"]
 """A file, a folder, a name (`texas`, `zillow`, `uk-hpi`), a frame, or something that has already been read."""
-
-DateOrder: TypeAlias = Literal["day-first", "month-first", "year-first"]
-DecimalMark: TypeAlias = Literal["point", "comma"]
 
 
 class ReadOptions(TypedDict, total=False):

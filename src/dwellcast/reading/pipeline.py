@@ -13,12 +13,13 @@ from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
 from dwellcast.reading import limits
-from dwellcast.reading.discovery import Gathered, gather, sheets
+from dwellcast.reading.conventions import DateOrder, DecimalMark
+from dwellcast.reading.discovery import Gathered, gather, opened
 from dwellcast.reading.formats import files
 from dwellcast.reading.formats.raw_sheets import Sheet
-from dwellcast.reading.options import DateOrder, DecimalMark, ReadOptions, Source
+from dwellcast.reading.options import ReadOptions, Source
 from dwellcast.reading.result import Entry, Reading, itemised
-from dwellcast.reading.rows import panel_or_sales, parsing, regions, strays, to_panel, to_sales, where
+from dwellcast.reading.rows import panel_or_sales, parsing, regions, strays, to_panel, to_sales, traits, where
 from dwellcast.reading.rows.ledger import PART, Ledger
 from dwellcast.reading.rows.parsing import Part
 from dwellcast.reading.rows.segments import Segment
@@ -46,9 +47,10 @@ def load(*sources: Source, **options: Unpack[ReadOptions]) -> Reading:
     ledger = Ledger(found.parts, _rows(found.parts, conditions, options), found.notes, found.warnings)
     for condition in conditions:
         condition.check()
-    data, extras = None, Gathered()
+    data, extras, codes = None, Gathered(), {}
     if len(ledger.rows):
         data, named = _data(ledger, conditions, options)
+        codes = dict(named.select("region", "code").drop_nulls().rows())
         data = data and placed(data, named, gazetteer, found.places, ledger)
         data = data and _surrounded(data, named, options, found, extras)
     kept = dict(ledger.rows[PART].value_counts().rows())
@@ -69,6 +71,9 @@ def load(*sources: Source, **options: Unpack[ReadOptions]) -> Reading:
         entries=entries,
         notes=tuple(ledger.notes),
         cautions=tuple(cautions),
+        codes=codes,
+        left_out=ledger.left_out,
+        layouts=tuple(each.layout for each in ledger.parts if isinstance(data, Sales)),
     )
 
 
@@ -93,29 +98,34 @@ def _check(sources: tuple[Source, ...], options: ReadOptions) -> None:
 def _gazetteer(options: ReadOptions, found: Gathered) -> list[Sheet]:
     if (source := options.get("places")) is None:
         return []
-    own = Gathered()
-    opened = list(sheets(source, "places", {}, own))
-    found.paths += own.paths
-    if not (usable := [each for each in opened if isinstance(each, Sheet)]):
-        raise DwellcastError(str(opened[0]))
+    usable, paths = opened(source, "places", {})
+    found.paths += paths
     return usable
 
 
 def _rows(parts: list[Part], conditions: list[where.Condition], options: ReadOptions) -> pl.DataFrame:
-    pieces, read = [], 0
+    tables, read = [], 0
     for number, each in enumerate(parts):
+        pieces = []
         with files.failures(each.name):
             for piece in parsing.rows(each, conditions, options, compared=len(parts) > 1):
                 pieces.append(piece.with_columns(pl.lit(number, pl.UInt16).alias(PART)).rechunk())
                 limits.check(each.name, read + each.read, limits.ROWS, "rows")
+        tables += [traits.typed(_stacked(pieces), each)] if pieces else []
         read += each.read
+    labels = {name for table in tables for name, kind in table.schema.items() if kind == pl.Categorical}
+    return _stacked([traits.as_labels(table, labels) for table in tables])
+
+
+def _stacked(pieces: list[pl.DataFrame]) -> pl.DataFrame:
+    """Stacked, not copied: the pieces stay the columns' chunks. A column that a piece lacks is null, or false."""
     schema = {name: kind for piece in pieces for name, kind in piece.schema.items()}
     absent = {name: pl.lit(False if kind == pl.Boolean else None, kind) for name, kind in schema.items()}
-    # Stacked, not copied: the pieces stay the columns' chunks.
     rows = pl.DataFrame(schema=schema)
     for piece in pieces:
-        filled = piece.with_columns(value.alias(name) for name, value in absent.items() if name not in piece)
-        rows.vstack(filled[list(schema)], in_place=True)
+        if len(piece.columns) < len(schema):
+            piece = piece.with_columns(value.alias(name) for name, value in absent.items() if name not in piece)
+        rows.vstack(piece[list(schema)], in_place=True)
     return rows
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,13 +12,15 @@ import numpy as np
 import polars as pl
 
 from dwellcast.data.panel import Panel
-from dwellcast.data.sales import Sales
+from dwellcast.data.sales import COLUMNS, Sales
 from dwellcast.errors import DwellcastError
 from dwellcast.result import Result
 from dwellcast.wording import counted, listed
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+
+    from dwellcast.reading.layouts.declaration import Layout
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +48,12 @@ class Reading(Result):
     entries: tuple[Entry, ...] = ()
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
+    codes: Mapping[str, str] = field(default_factory=dict)
+    """The publisher's code for each region that has one."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    """The columns of a table of sales that are not used as traits, with the reasons."""
+    layouts: tuple[Layout, ...] = ()
+    """How the tables of sales were read, so that homes can be read alike."""
 
     @property
     def data(self) -> Panel | Sales:
@@ -69,7 +77,7 @@ class Reading(Result):
             lines += [f"  {count:,} dropped: {reason}" for reason, count in entry.dropped.items()]
             lines += [f"  {note}" for note in entry.notes]
         if isinstance(self.found, Sales):
-            lines += _about_sales(self.found)
+            lines += _about_sales(self.found, self.left_out)
         if self.found is None:
             lines.append("No prices: a file of them is needed beside this for a forecast")
         else:
@@ -117,15 +125,19 @@ def itemised(dropped: Counter[str]) -> str:
     return "; ".join(reason + (f", {count:,}" if len(dropped) > 1 else "") for reason, count in dropped.most_common())
 
 
-def _about_sales(sales: Sales) -> list[str]:
+def _about_sales(sales: Sales, left_out: Mapping[str, str]) -> list[str]:
     table = sales.table
-    extras = [
-        f"{name} ({table[name].count() / len(table):.0%})"
-        for name in table.columns
-        if name not in ("date", "price", "region")
-    ]
+
+    def shares(names: Iterable[str]) -> str:
+        return ", ".join(f"{name} ({table[name].count() / len(table):.0%})" for name in names)
+
     first, last = table.select(first=pl.col("date").min(), last=pl.col("date").max()).row(0)
-    return [f"Sales: {len(table):,}, from {first} to {last}" + (f"; with {', '.join(extras)}" if extras else "")]
+    extras = shares(name for name in COLUMNS[3:] if name in table)
+    lines = [f"Sales: {len(table):,}, from {first} to {last}" + (f"; with {extras}" if extras else "")]
+    lines += [f"  Traits: {shares(sales.traits) or 'none'}"]
+    for reason in dict.fromkeys(left_out.values()):
+        lines += [f"  Left out, {reason}: {listed((name for name in left_out if left_out[name] == reason), 20)}"]
+    return lines
 
 
 def _about_panel(panel: Panel) -> list[str]:

@@ -11,8 +11,9 @@ from functools import lru_cache
 import polars as pl
 
 from dwellcast.reading.cells.text import as_text
+from dwellcast.reading.conventions import DateOrder
 from dwellcast.reading.limits import YEARS
-from dwellcast.reading.options import DateOrder
+from dwellcast.wording import quoted
 
 _NAMES = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTHS = {spelling: n for n, name in enumerate(_NAMES, 1) for spelling in (name, name[:3])} | {"sept": 9}
@@ -29,8 +30,11 @@ class Ambiguous(Exception):
     """No date in the column says whether the day or the month comes first."""
 
     def __init__(self, text: str, day_first: date, month_first: date) -> None:
+        super().__init__(
+            f"{quoted(text)} could be {day_first.day} {day_first:%B} or {month_first.day} {month_first:%B}, and no "
+            "other row settles it. Pass --dates day-first or --dates month-first"
+        )
         self.text = text
-        self.readings = f"{day_first.day} {day_first:%B} or {month_first.day} {month_first:%B}"
 
 
 @lru_cache(maxsize=2**16)

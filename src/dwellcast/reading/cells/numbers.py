@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from dwellcast.reading.cells.text import MISSING
-from dwellcast.reading.options import DecimalMark
+from dwellcast.reading.conventions import DecimalMark
 
 CURRENCY = r"(?:US|AU?|CA?|S|NZ|HK|R)?\$|[£€¥₩₹]|USD|GBP|EUR|AUD|CAD|SGD|KRW|NZD|CHF|SEK|NOK|DKK|JPY|만원|원"
 UNITS = rf"(?i){CURRENCY}|m[2²]|㎡|sq\.? ?(?:m|ft)|ft2|°"
@@ -19,7 +19,11 @@ class Ambiguous(Exception):
     """Nothing in the table says whether the mark in `text` is a decimal mark or separates thousands."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
+        super().__init__(
+            f"in {text}, the mark could be a decimal mark or separate thousands, and no other number settles it. "
+            "Pass --decimal point or --decimal comma"
+        )
+        self.text = text.partition("e")[0]
 
 
 @dataclass
@@ -42,6 +46,13 @@ class NumberReader:
         numbers = {name: _parsed(column, self._mark(column)) for name, column in typed.items()}
         finite = pl.when(pl.all().is_infinite()).then(float("nan")).otherwise(pl.all()).name.keep()
         return pl.DataFrame(plain | numbers).select(finite)
+
+    def leniently(self, column: pl.Series) -> pl.Series:
+        """One column, null wherever it is not a number. A doubtful mark is a decimal one, if the separator allows."""
+        try:
+            return self(column.to_frame()).to_series().fill_nan(None)
+        except Ambiguous:
+            return NumberReader("comma" if self.separator == ";" else "point").leniently(column)
 
     def _plain(self, column: pl.Series) -> pl.Series | None:
         """The column, if it is already numeric or written as a program would write it."""

@@ -11,6 +11,7 @@ MISSING = [
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 ]
 """What stands for a missing number or date, in lower case."""
+NO_LABEL = [text for text in MISSING if text not in ("x", "c", "np", "na", "nat", "none")]
 
 
 def fold(text: str) -> str:
@@ -39,6 +40,18 @@ def tidied(labels: pl.Series) -> pl.Series:
     if (labels.str.len_bytes() != labels.str.len_chars()).any():
         labels = labels.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     return labels
+
+
+def known_labels(labels: pl.Series) -> pl.Series:
+    """`tidied`, with null for what stands for a missing label. A letter such as `C`, or `none`, is a label."""
+    labels = tidied(labels)
+    return labels.set(labels.str.to_lowercase().is_in(NO_LABEL).fill_null(False), None)
+
+
+def comparable(labels: pl.Expr) -> pl.Expr:
+    """One form for labels that differ only in letter case, spacing or a last full stop."""
+    form = labels.cast(pl.String).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    return form.str.replace_all("\u2019", "'").str.strip_chars().str.strip_suffix(".")
 
 
 def as_text(name: str, kind: pl.DataType) -> pl.Expr:

@@ -6,12 +6,12 @@ import gzip
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from io import BytesIO
 from pathlib import Path, PurePath
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 
@@ -20,7 +20,6 @@ from dwellcast.reading import limits
 from dwellcast.reading.formats import raw_sheets
 from dwellcast.reading.formats.delimited import Opener, from_text
 from dwellcast.reading.formats.raw_sheets import Sheet, Unrecognised
-from dwellcast.reading.options import ReadOptions
 
 _EXTENSIONS = re.compile(r"(\.(csv|tsv\d*|tab|txt|xls[xmb]?|ods|parquet|pq|xml|gz|zip))+$", re.IGNORECASE)
 
@@ -45,7 +44,7 @@ def is_table(path: Path) -> bool:
     return bool(_EXTENSIONS.search(path.name))
 
 
-def sheets(path: Path, options: ReadOptions) -> Iterator[Sheet | Unrecognised]:
+def sheets(path: Path, options: Mapping[str, Any]) -> Iterator[Sheet | Unrecognised]:
     """Each grid of cells in the file, or the reason why a part of it is not one."""
     with failures(str(path)):
         if path.is_file():
@@ -70,7 +69,7 @@ def failures(name: str) -> Iterator[None]:
 
 
 def _sheets(
-    opener: Opener, name: str, size: int | None, options: ReadOptions, path: Path | None = None, depth: int = 0
+    opener: Opener, name: str, size: int | None, options: Mapping[str, Any], path: Path | None = None, depth: int = 0
 ) -> Iterator[Sheet | Unrecognised]:
     limits.check(name, depth, 3, "archives inside each other")
     limits.check(name, size or 0, limits.TEXT_BYTES, "bytes")
@@ -101,7 +100,7 @@ def _sheets(
 
 
 def _members(
-    opener: Opener, name: str, members: list[zipfile.ZipInfo], options: ReadOptions, depth: int
+    opener: Opener, name: str, members: list[zipfile.ZipInfo], options: Mapping[str, Any], depth: int
 ) -> Iterator[Sheet | Unrecognised]:
     limits.check(name, len(members), limits.FILES, "files")
     for member in sorted(members, key=lambda member: member.filename):

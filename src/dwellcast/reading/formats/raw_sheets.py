@@ -32,6 +32,8 @@ class Sheet:
     """The first rows as trimmed text, all of one length."""
     batches: Callable[[int], Iterator[pl.LazyFrame]]
     """Given how many rows to skip, the rest, with columns "0", "1", ... and ROW."""
+    typed: bool = False
+    """A frame, whose first row is its header and whose cells keep their types."""
     separator: str | None = None
     encoding: str | None = None
 
@@ -54,7 +56,7 @@ def from_frame(frame: pl.LazyFrame, name: str, title: str = "", *, named: bool =
     def batches(skip: int) -> Iterator[pl.LazyFrame]:
         yield frame.with_row_index(ROW, 1).slice(max(0, skip - named))
 
-    return Sheet(name=name, title=title, top=padded(header + [list(row) for row in rows]), batches=batches)
+    return Sheet(name=name, title=title, top=padded(header + [list(row) for row in rows]), batches=batches, typed=named)
 
 
 def from_parquet(content: str | bytes, name: str, title: str) -> Sheet:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import polars as pl
 
@@ -34,7 +34,7 @@ _WITHIN |= dict.fromkeys(("district", "borough", "suburb"), ("city", "town", "st
 _UNIT_OF_MEASURE = rf"(?i)^({CURRENCY})\b|^[$£€]|index|dollar|euro|pound|number|percent|=100|^count$"
 
 
-def requested(columns: Mapping[str, str] | str | None) -> dict[str, str]:
+def requested(columns: Mapping[str, str] | str | None, roles: Collection[str] = vocabulary.ROLES) -> dict[str, str]:
     """The `columns` option as a name for each role."""
     if isinstance(columns, str):
         pairs = [pair.partition("=") for pair in re.split(r",(?=\s*\w+\s*=)", columns) if pair.strip()]
@@ -43,9 +43,10 @@ def requested(columns: Mapping[str, str] | str | None) -> dict[str, str]:
         columns = {role: name for role, _, name in pairs}
     names = {}
     for role, name in (columns or {}).items():
-        role = _SYNONYMS.get(role.strip().lower(), role.strip().lower())
-        if role not in vocabulary.ROLES:
-            raise DwellcastError(f"--columns: {role} is not a role. The roles are {', '.join(vocabulary.ROLES)}.")
+        role = role.strip().lower()
+        role = role if role in roles else _SYNONYMS.get(role, role)
+        if role not in roles:
+            raise DwellcastError(f"--columns: {role} is not a role. The roles are {', '.join(roles)}.")
         names[role] = str(name or "none").strip()
     return names
 

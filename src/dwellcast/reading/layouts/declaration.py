@@ -9,12 +9,14 @@ from datetime import date
 
 import polars as pl
 
+from dwellcast.reading.conventions import DateOrder
 from dwellcast.reading.layouts.headers import Table
-from dwellcast.reading.options import DateOrder
 
 NUMBERS = ("price", "volume", "provisional_volume", "value", "area", "floor", "lat", "lon")
 LABELS = ("region", "code", "name", "group")
 FLAGS = ("total", "quarterly", "amends")
+TRAIT = "trait "
+"""What a trait's name follows among the roles' columns."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +30,10 @@ class Layout:
     `code` identifies a region across files. `total` marks a sum of regions, `quarterly` a quarter's figure in a
     monthly file, and `amends` a row that replaces earlier ones with its `id`.
     """
+    traits: Mapping[str, pl.Expr | str] = field(default_factory=dict)
+    """What else describes a sold home, by the name that it gets."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """Its publisher's other keys for the columns."""
     sales: bool | None = False
     """One row a sale. None leaves it to the data."""
     drops: Mapping[str, pl.Expr] = field(default_factory=dict)
@@ -56,6 +62,12 @@ class Layout:
     unknown_region: str | None = None
     """The error to raise if months repeat in a table in which no column was taken for the region."""
 
+    @property
+    def keys(self) -> set[str]:
+        """The columns that it reads."""
+        read = [*self.roles.values(), *self.traits.values(), *self.drops.values()]
+        return {key for each in read for key in expression(each).meta.root_names()}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Publisher:
@@ -69,6 +81,11 @@ class Publisher:
     """Other keys for its columns. A column that the layout uses and the table lacks is empty."""
     headless: tuple[re.Pattern[str], str] | None = None
     """For files with no header: what their first cell looks like, and the names of their columns."""
+
+
+def expression(given: pl.Expr | str) -> pl.Expr:
+    """A column, from its key; an expression as it is."""
+    return pl.col(given) if isinstance(given, str) else given
 
 
 def text(key: str) -> pl.Expr:

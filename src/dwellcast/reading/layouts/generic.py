@@ -8,12 +8,12 @@ import shlex
 import polars as pl
 
 from dwellcast.reading.cells.numbers import CURRENCY
+from dwellcast.reading.conventions import DateOrder
 from dwellcast.reading.formats.raw_sheets import Unrecognised
-from dwellcast.reading.layouts import column_roles, vocabulary
+from dwellcast.reading.layouts import column_roles, traits, vocabulary
 from dwellcast.reading.layouts.column_roles import Chosen
-from dwellcast.reading.layouts.declaration import Layout, among, text
+from dwellcast.reading.layouts.declaration import Layout, among, expression, text
 from dwellcast.reading.layouts.headers import SERIES, SUBHEADING, VALUE, Table
-from dwellcast.reading.options import DateOrder
 
 _MEASURES = {"price", "volume"}
 _MEASURE_COLUMNS = ("measure", "metric", "variable", "indicator", "statistic", "type", SUBHEADING)
@@ -43,6 +43,10 @@ def layout(table: Table, given: Chosen, measure: str | None, *, alone: bool) -> 
     unused += [] if roles.keys() >= {"lat", "lon"} else ["lat", "lon"]
     roles = {role: column for role, column in roles.items() if role not in unused}
 
+    if roles.keys() >= {"unit", "building"} and _recurs(table, chosen["unit"][0], chosen["building"][0]):
+        unit, building = (expression(roles[role]).str.strip_chars() for role in ("unit", "building"))
+        roles["unit"] = pl.when(unit != "").then(pl.concat_str(building, unit, separator=", ", ignore_nulls=True))
+
     left = column_roles.spare(table, chosen)
     labels = [key for key in left if not column_roles.is_numeric(table, key)]
     if table.wide == "across" and "region" not in chosen and left:
@@ -57,6 +61,7 @@ def layout(table: Table, given: Chosen, measure: str | None, *, alone: bool) -> 
     return Layout(
         name="a wide table" if table.wide else "a table",
         roles=roles,
+        traits={} if sales is False else traits.candidates(table, left),
         sales=sales,
         drops={"cancelled": cancelled},
         withdrawn=cancelled,
@@ -72,6 +77,12 @@ def layout(table: Table, given: Chosen, measure: str | None, *, alone: bool) -> 
         if doubtful
         else None,
     )
+
+
+def _recurs(table: Table, unit: str, building: str) -> bool:
+    """Whether units are numbered within their buildings, so that several have a flat 2A."""
+    pairs = table.sample.select(_unit=unit, _building=building).filter(pl.all_horizontal(pl.all() != "")).unique()
+    return pairs["_unit"].n_unique() < 0.95 * len(pairs)
 
 
 def _measured(table: Table, chosen: Chosen, cells: str, measure: str | None) -> dict[str, pl.Expr | str]:

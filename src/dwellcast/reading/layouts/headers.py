@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -52,9 +52,25 @@ class Table:
         return column.filter(~column.str.to_lowercase().is_in(MISSING))
 
     @property
+    def headings(self) -> list[str]:
+        """The names of the columns that have one, each on one line."""
+        return [" ".join(name.split()) for name in self.names.values() if name]
+
+    @property
     def preamble(self) -> str:
         """The text above the header."""
         return " ".join(cell for row in self.sheet.top[: max(0, self.skip - 1)] for cell in row if cell)
+
+    def with_aliases(self, aliases: Mapping[str, str]) -> Table:
+        """The table under other keys, where it does not have those already."""
+        changes: dict[str, str] = {}
+        for old, new in aliases.items():
+            if old in self.names and new not in self.names and new not in changes.values():
+                changes[old] = new
+        names = {changes.get(key, key): name for key, name in self.names.items()}
+        return (
+            replace(self, names=names, reshape=lambda batch: self.reshape(batch).rename(changes)) if changes else self
+        )
 
     def find(self, name: str) -> str | None:
         """The key of the column that a user calls `name`."""
@@ -84,6 +100,15 @@ def locate(sheet: Sheet, known: Collection[str]) -> Table:
     header = sheet.top[number]
     periods = _periods(header)
     return _across(sheet, number, periods) if periods else long(sheet, header, number + 1)
+
+
+def plain(sheet: Sheet, known: Collection[str]) -> Table:
+    """The table, never a wide one, under the first row that has the most `known` names. A frame's are its own."""
+    if not any(map(any, sheet.top)):
+        raise Unrecognised(f"{sheet.name} is empty.")
+    scores = [(len(set(map(bare, row)).intersection(known)), sum(map(bool, row))) for row in sheet.top]
+    number = 0 if sheet.typed else scores.index(max(scores))
+    return long(sheet, sheet.top[number], number + 1)
 
 
 def long(sheet: Sheet, header: list[str], skip: int) -> Table:

@@ -10,7 +10,7 @@ import polars as pl
 from dwellcast.reading.cells.text import bare, fold
 from dwellcast.reading.formats.raw_sheets import Sheet, Unrecognised
 from dwellcast.reading.layouts import column_roles, generic, headers, vocabulary
-from dwellcast.reading.layouts.declaration import Layout, Publisher
+from dwellcast.reading.layouts.declaration import Layout
 from dwellcast.reading.layouts.headers import VALUE, Table
 from dwellcast.reading.layouts.publishers import PUBLISHERS
 
@@ -19,7 +19,7 @@ _KNOWN = vocabulary.KNOWN.union(*({*each.signature.split(), *each.aliases} for e
 
 def recognise(sheet: Sheet, names: Mapping[str, str], *, alone: bool) -> tuple[Table, Layout]:
     """The sheet's table and how to read it. `names` are the user's for some roles; `alone`, that it is the only one."""
-    found = _headless(sheet) or headers.locate(sheet, _KNOWN | set(map(bare, names.values())))
+    found = headless(sheet) or headers.locate(sheet, _KNOWN | set(map(bare, names.values())))
     if "horizon" in found.names and any(key.endswith("lo80") for key in found.names) and not alone:
         raise Unrecognised(f"{sheet.name} is a forecast, not a history.")
     try:
@@ -40,7 +40,8 @@ def titled(sheet: Sheet, names: Mapping[str, str]) -> str | None:
     return next((role for role in ("price", "volume") if fold(names.get(role, "")) in titles), None)
 
 
-def _headless(sheet: Sheet) -> Table | None:
+def headless(sheet: Sheet) -> Table | None:
+    """The sheet under a publisher's names, if it is one of the files that have no header."""
     for publisher in PUBLISHERS:
         if publisher.headless:
             pattern, header = publisher.headless[0], publisher.headless[1].split()
@@ -53,11 +54,12 @@ def _headless(sheet: Sheet) -> Table | None:
 def published(found: Table) -> tuple[Table, Layout] | None:
     """The table under its publisher's keys, and its layout. None for anyone's own table."""
     for publisher in PUBLISHERS:
-        if (renamed := _renamed(found, publisher)) is None:
+        renamed = found.with_aliases(publisher.aliases)
+        if not renamed.names.keys() >= set(publisher.signature.split()):
             continue
         layout = publisher.layout(renamed) if callable(publisher.layout) else publisher.layout
         if layout is not None:
-            return renamed, layout
+            return renamed, replace(layout, aliases=publisher.aliases)
     return None
 
 
@@ -66,18 +68,6 @@ def _laid_out(found: Table, names: Mapping[str, str], alone: bool) -> tuple[Tabl
     if known := published(found):
         return known[0], _overridden(known[1], known[0], names, measure if found.wide else None)
     return found, generic.layout(found, column_roles.named(found, names), measure, alone=alone)
-
-
-def _renamed(found: Table, publisher: Publisher) -> Table | None:
-    """The table under the publisher's own keys, if it has the publisher's signature."""
-    changes: dict[str, str] = {}
-    for old, new in publisher.aliases.items():
-        if old in found.names and new not in found.names and new not in changes.values():
-            changes[old] = new
-    names = {changes.get(key, key): name for key, name in found.names.items()}
-    if not names.keys() >= set(publisher.signature.split()):
-        return None
-    return replace(found, names=names, reshape=lambda batch: found.reshape(batch).rename(changes))
 
 
 def _overridden(layout: Layout, found: Table, names: Mapping[str, str], measure: str | None) -> Layout:

@@ -18,6 +18,8 @@ class Ledger:
     rows: pl.DataFrame
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The columns of sales that are not traits, with the reasons."""
 
     def drop(self, which: pl.Expr | pl.Series, reason: str | None) -> None:
         """Take rows out. Without a reason they are not counted, because they have been already."""

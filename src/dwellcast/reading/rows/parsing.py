@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from typing import NoReturn
@@ -14,10 +14,11 @@ from dwellcast.errors import DwellcastError
 from dwellcast.output import unguarded
 from dwellcast.reading import limits
 from dwellcast.reading.cells import dates, numbers
-from dwellcast.reading.cells.text import as_text, tidied, tidy
+from dwellcast.reading.cells.numbers import NumberReader
+from dwellcast.reading.cells.text import NO_LABEL, as_text, tidied
 from dwellcast.reading.formats.raw_sheets import ROW
-from dwellcast.reading.layouts import vocabulary
-from dwellcast.reading.layouts.declaration import FLAGS, LABELS, NUMBERS, Layout, text
+from dwellcast.reading.layouts import traits, vocabulary
+from dwellcast.reading.layouts.declaration import FLAGS, LABELS, NUMBERS, TRAIT, Layout, expression
 from dwellcast.reading.layouts.headers import Table
 from dwellcast.reading.options import ReadOptions
 from dwellcast.reading.rows.segments import Segment
@@ -44,6 +45,7 @@ class Part:
 
     table: Table
     layout: Layout
+    numbers: NumberReader = field(default_factory=NumberReader)
     read: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
@@ -54,6 +56,11 @@ class Part:
     @property
     def name(self) -> str:
         return self.table.sheet.name
+
+    def unused(self) -> list[str]:
+        """The names of the columns that nothing is read from."""
+        used = self.layout.keys
+        return [" ".join(name.split()) for key, name in self.table.names.items() if name and key not in used]
 
     def provisional_from(self, days: pl.DataFrame) -> date | None:
         newest = days["date"].max()
@@ -67,13 +74,12 @@ def rows(part: Part, where: list[Condition], options: ReadOptions, *, compared: 
     """
     layout, table = part.layout, part.table
     periods = layout.sales is False
+    whole = ("price",) if layout.sales and not layout.own else ()
+    part.numbers = NumberReader(options.get("decimal"), table.sheet.separator, whole)
     reader = _Reader(
         part,
         Segment(table, layout, where),
         dates.DateReader(options.get("dates") or layout.dates, periods, part.guesses),
-        numbers.NumberReader(
-            options.get("decimal"), table.sheet.separator, ("price",) if layout.sales and not layout.own else ()
-        ),
         sorted(layout.identity) if compared and not periods else [],
     )
     part.notes += layout.notes
@@ -87,7 +93,6 @@ class _Reader:
     part: Part
     segment: Segment
     dates: dates.DateReader
-    numbers: numbers.NumberReader
     identity: list[str]
 
     def read(self, batch: pl.LazyFrame) -> pl.DataFrame:
@@ -121,14 +126,15 @@ class _Reader:
     def _select(self, batch: pl.LazyFrame) -> pl.DataFrame:
         """Each role's cells as `=role`, and as text the columns that the rules look at."""
         layout, schema = self.part.layout, batch.collect_schema()
-        roles = {role: _expression(role, each) for role, each in layout.roles.items()}
+        declared = {**layout.roles, **{TRAIT + name: each for name, each in layout.traits.items()}}
+        roles = {role: expression(each) for role, each in declared.items()}
         rules = [*layout.drops.values(), *self.segment.expressions, layout.withdrawn]
         ruled = {key for rule in rules for key in rule.meta.root_names()} - {"_month", "_price"} | {*self.identity}
         keys = ruled.union(*(each.meta.root_names() for each in roles.values()))
         texts = [as_text(key, schema[key]) if key in schema else pl.lit(None, pl.String).alias(key) for key in keys]
         native = {
             role: pl.col(key)
-            for role, key in layout.roles.items()
+            for role, key in declared.items()
             if isinstance(key, str) and key in schema and _is_native(role, schema[key])
         }
         batch = batch.select(ROW, *texts, *(each.alias(f"={role}") for role, each in native.items()))
@@ -141,21 +147,11 @@ class _Reader:
             cells |= {role: unguarded(cells[role]) for role in (*LABELS, "building", "unit") if role in cells}
         try:
             typed = {"date": self.dates(cells["date"]).alias("date")}
-        except dates.Ambiguous as doubt:
-            self._refuse(
-                raw.filter(cells["date"].cast(pl.String).str.starts_with(doubt.text)),
-                f"{quoted(doubt.text)} could be {doubt.readings}, and no other row settles it. "
-                "Pass --dates day-first or --dates month-first",
-            )
-        try:
-            typed |= self.numbers(pl.DataFrame([cells[role] for role in NUMBERS if role in cells])).to_dict()
-        except numbers.Ambiguous as doubt:
-            found = pl.any_horizontal(pl.col(pl.String).str.contains(doubt.text.partition("e")[0], literal=True))
-            self._refuse(
-                raw.filter(found),
-                f"in {doubt.text}, the mark could be a decimal mark or separate thousands, and no other number settles "
-                "it. Pass --decimal point or --decimal comma",
-            )
+            typed |= self.part.numbers(pl.DataFrame([cells[role] for role in NUMBERS if role in cells])).to_dict()
+        except (dates.Ambiguous, numbers.Ambiguous) as doubt:
+            found = pl.any_horizontal(pl.col("^=.*$").cast(pl.String).str.contains(doubt.text, literal=True))
+            self._refuse(raw.filter(found), str(doubt))
+        typed |= {TRAIT + name: _trait(raw[f"={TRAIT}{name}"]) for name in self.part.layout.traits}
         typed |= {role: _labels(cells[role]) for role in LABELS if role in cells}
         typed |= {role: cells[role].fill_null(False) for role in FLAGS if role in cells}
         typed |= {role: tidied(cells[role]) for role in ("building", "unit") if role in cells}
@@ -221,20 +217,27 @@ class _Reader:
         raise DwellcastError(f"{self.part.name}{row}: {problem}.") from None
 
 
-def _expression(role: str, given: pl.Expr | str) -> pl.Expr:
-    if not isinstance(given, str):
-        return given
-    return text(given) if role == "building" else pl.col(given)
-
-
 def _is_native(role: str, kind: pl.DataType) -> bool:
+    if role.startswith(TRAIT):
+        return kind.is_numeric() and not traits.is_code(role.removeprefix(TRAIT))
     return kind in (pl.Date, pl.Datetime) if role == "date" else role in NUMBERS and kind.is_numeric()
 
 
-def _labels(cells: pl.Series) -> pl.Series:
-    cells = cells.cast(pl.String)
-    untidy = {text: tidy(text) or None for text in cells.drop_nulls().unique() if text != (tidy(text) or None)}
-    return (cells.replace(untidy) if untidy else cells).cast(pl.Categorical)
+def _labels(cells: pl.Series, missing: Collection[str] = ("",)) -> pl.Series:
+    """Tidied, each different one once."""
+    labels = cells.cast(pl.String).cast(pl.Categorical)
+    written = labels.unique().drop_nulls().cast(pl.String)
+    meant = tidied(written.str.replace_all("\0", "", literal=True))
+    meant = meant.set(meant.str.to_lowercase().is_in(list(missing)).fill_null(False), None)
+    if (changed := written.ne_missing(meant)).any():
+        return labels.cast(pl.String).replace(written.filter(changed), meant.filter(changed)).cast(pl.Categorical)
+    return labels
+
+
+def _trait(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_numeric():
+        return cells.cast(pl.Float64).replace([float("inf"), float("-inf")], None).fill_nan(None)
+    return _labels(cells, NO_LABEL)
 
 
 def _canonical(key: str) -> pl.Expr:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from dwellcast.reading.cells.text import fold
+from dwellcast.reading.cells.text import comparable, fold
 from dwellcast.reading.layouts import vocabulary
 from dwellcast.reading.rows.ledger import Ledger
 from dwellcast.reading.rows.parsing import AS_WRITTEN, TOTALS
@@ -79,8 +79,7 @@ def drop_totals(ledger: Ledger, *, sales: bool) -> None:
 
 def _commonest_spellings(ledger: Ledger, regions: pl.Series, sales: bool) -> dict[str, str]:
     """Names that differ only in case, spacing or a full stop are one region, unless a panel has both in one period."""
-    key = pl.col("region").cast(pl.String).str.normalize("NFKC").str.to_lowercase()
-    key = key.str.replace_all(r"\s+", " ").str.replace_all("\u2019", "'").str.strip_suffix(".")
+    key = comparable(pl.col("region"))
     alike = regions.to_frame().filter(pl.len().over(key) > 1)["region"]
     if alike.is_empty():
         return {}

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from dwellcast.data.calendar import Frequency
+from dwellcast.data.calendar import Frequency, spacing
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import check_cells
 from dwellcast.errors import DwellcastError
@@ -42,18 +42,14 @@ def build(ledger: Ledger, currency: str | None) -> Panel | None:
 
 
 def _frequency(ledger: Ledger) -> Frequency:
-    def step(months: pl.Series) -> int | None:
-        """12 or 3 if all the months lie that far apart; None if there are too few to tell."""
-        return None if len(months) < 3 else next(n for n in (12, 3, 1) if (months % n).n_unique() == 1)
-
     rows = ledger.rows.filter(~pl.col("quarterly").fill_null(False)) if "quarterly" in ledger.rows else ledger.rows
     if rows.is_empty():
         return Frequency.QUARTERLY
-    months = rows.select(PART, "date").unique().select(PART, month=_MONTH).unique()
-    overall = step(months["month"].unique())
+    days = rows.select(PART, "date").unique(maintain_order=True)
+    overall = spacing(days["date"])
     if overall == 12:
         raise DwellcastError(f"{ledger.live()[0].name} has one figure a year. Monthly or quarterly ones are needed.")
-    steps = {ledger.parts[part].name: step(own["month"]) for (part,), own in months.group_by(PART, maintain_order=True)}
+    steps = {ledger.parts[part].name: spacing(own["date"]) for (part,), own in days.group_by(PART, maintain_order=True)}
     coarse = [name for name, each in steps.items() if each == 3]
     if coarse and (fine := [name for name, each in steps.items() if each == 1]):
         raise DwellcastError(f"{coarse[0]} is quarterly and {fine[0]} is monthly. Give files of one kind.")

@@ -5,9 +5,11 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
+from dwellcast.data.calendar import Frequency, spacing
 from dwellcast.data.coverage import Coverage
 from dwellcast.data.sales import COLUMNS, Sales
-from dwellcast.reading.formats.raw_sheets import ROW
+from dwellcast.reading.layouts.declaration import TRAIT
+from dwellcast.reading.rows import traits
 from dwellcast.reading.rows.ledger import PART, Ledger
 from dwellcast.reading.rows.parsing import Part
 
@@ -19,17 +21,34 @@ def build(ledger: Ledger, currency: str | None, spans: dict[Part, pl.DataFrame])
     coverage = _coverage(ledger, spans)
     if "id" in ledger.rows:
         _keep_latest(ledger)
-    ledger.forget(ROW, "id", "amends")
+    ledger.forget("id", "amends")
     if len(ledger.live()) > 1:
         _drop_overlap(ledger)
     ledger.drop(pl.col("void"), None)
     _drop_nominal(ledger)
-    kept = [name for name in COLUMNS if name in ledger.rows and ledger.rows[name].null_count() < len(ledger.rows)]
-    return (
-        Sales(table=pl.DataFrame([ledger.rows[name] for name in kept]), currency=currency, coverage=coverage)
-        if kept
-        else None
+    if ledger.rows.is_empty():
+        return None
+    names, ledger.left_out = traits.chosen(ledger)
+    rows = ledger.rows
+    columns = [rows[name] for name in COLUMNS if name in rows and rows[name].null_count() < len(rows)]
+    return Sales(
+        table=pl.DataFrame(columns + [rows[TRAIT + name].alias(name) for name in names]),
+        traits=tuple(names),
+        frequency=_frequency(ledger),
+        currency=currency,
+        coverage=coverage,
     )
+
+
+def _frequency(ledger: Ledger) -> Frequency:
+    """Quarterly if any table has just one date a quarter, which its sales share."""
+    for part in ledger.live():
+        days = pl.concat(part.days)
+        distinct = days["date"].unique()
+        shared = days["count"].sum() > 2 * len(distinct) == 2 * distinct.dt.month_start().n_unique()
+        if shared and spacing(distinct) in (3, 12):
+            return Frequency.QUARTERLY
+    return Frequency.MONTHLY
 
 
 def _keep_latest(ledger: Ledger) -> None:

@@ -14,7 +14,7 @@ from dwellcast.data.gaps import carried_forward
 from dwellcast.data.panel import Grid, Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.reading.cells.text import fold
-from dwellcast.reading.discovery import Gathered, sheets
+from dwellcast.reading.discovery import Gathered, opened
 from dwellcast.reading.formats import files
 from dwellcast.reading.formats.raw_sheets import ROW, Sheet
 from dwellcast.reading.layouts import column_roles, headers, vocabulary
@@ -56,11 +56,8 @@ def _series(
     """Each series' name, its table, and its `date`, `value` and, unless it is national, the panel's `row`."""
     for source in sources if isinstance(sources, list | tuple) else [] if sources is None else [sources]:
         source, column = _split(source)
-        own = Gathered()
-        opened = list(sheets(source, "covariates", {"encoding": options.get("encoding")}, own))
-        found.paths += own.paths
-        if not (usable := [each for each in opened if isinstance(each, Sheet)]):
-            raise DwellcastError(str(opened[0]))
+        usable, paths = opened(source, "covariates", {"encoding": options.get("encoding")})
+        found.paths += paths
         for name, each in (pair for sheet in usable for pair in _parts(sheet, column, panel)):
             with files.failures(each.name):
                 rows = pl.concat(parsing.rows(each, [], options, compared=False))

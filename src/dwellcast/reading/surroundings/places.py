@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
 
 import polars as pl
@@ -11,40 +11,28 @@ import polars as pl
 from dwellcast.data.texas import BUNDLED
 from dwellcast.errors import DwellcastError
 from dwellcast.reading.cells import numbers
-from dwellcast.reading.cells.text import as_text, fold, tidy
+from dwellcast.reading.cells.text import as_text, fold
 from dwellcast.reading.formats.raw_sheets import ROW, Sheet
 from dwellcast.reading.layouts import headers, vocabulary
+from dwellcast.reading.surroundings.matching import matched, town, town_key
 from dwellcast.wording import listed, quoted
 
 Point = tuple[float, float]
-_ALSO_CALLED = {
-    "new york city": "new york",
-    "boise city": "boise",
-    "barnstable town": "barnstable",
-    "heber city": "heber",
-    "middlesborough": "middlesboro",
-}
 _KEY_COLUMN = re.compile(r"name|code|id$|fips|cd$|title|slug|zcta|코드|명$|#")
-_US_NAME = re.compile(
-    r"(.+?), ?([A-Za-z]{2}|[A-Za-z ]+?)(-[-A-Z]+)?( metro(politan)? area| micro area| msa)?( \(\w+\))?", re.I
-)
 
 
 def from_sheets(sheets: Iterable[Sheet], regions: pl.DataFrame) -> dict[str, Point]:
     """Join by whichever columns match the regions' codes or names, the best first."""
     sheet, places = _read(list(sheets))
-    keys: list[tuple[str, Callable[[str], str | None]]] = [("code", fold), ("region", fold), ("region", _town_key)]
     matches = []
     for column in places.drop("lat", "lon"):
-        for own, form in keys:
-            index = _index(column, places, form)
-            found = {
-                region: index[form(text)]
-                for region, text in regions.select("region", key=own).rows()
-                if text and form(text) in index
-            }
+        offered = _offered(column, places)
+        for own in ("code", "region"):
+            labels = dict(regions.select("region", key=own).drop_nulls().rows())
+            meant = matched(labels.values(), offered)
+            found = {region: meant[label] for region, label in labels.items() if label in meant}
             # Unrelated lists of numbers have a few in common.
-            if own != "code" or 2 * len(found) >= min(len(index), regions["code"].count()):
+            if own != "code" or 2 * len(found) >= min(len(dict(offered)), len(labels)):
                 matches.append(found)
     points: dict[str, Point] = {}
     for found in sorted(matches, key=len):
@@ -59,7 +47,7 @@ def from_sheets(sheets: Iterable[Sheet], regions: pl.DataFrame) -> dict[str, Poi
 
 def us_towns(regions: Iterable[str]) -> dict[str, Point]:
     """For names like `Austin, TX`. A metropolitan area lies at its first town."""
-    keys = {region: [_town_key(region, whole=True), _town_key(region)] for region in regions if "," in region}
+    keys = {region: [town_key(region, whole=True), town_key(region)] for region in regions if "," in region}
     towns = _towns() if any(whole for whole, _ in keys.values()) else {}
     found = {region: next((towns[key] for key in each if key in towns), None) for region, each in keys.items()}
     return {region: point for region, point in found.items() if point}
@@ -84,34 +72,18 @@ def _read(sheets: list[Sheet]) -> tuple[Sheet, pl.DataFrame]:
         ]
         texts = cells.select(ROW, *(as_text(key, cells.schema[key]) for key in likely or rest)).drop(ROW)
         if (
-            town := next((key for key in ("city", "town", "name", "county") if key in texts), None)
+            name := next((key for key in ("city", "town", "name", "county") if key in texts), None)
         ) and "state" in texts:
-            texts = texts.with_columns(_within=pl.format("{}, {}", town, "state"))
+            texts = texts.with_columns(_within=pl.format("{}, {}", name, "state"))
         return sheet, points.hstack(texts).filter(usable)
     raise DwellcastError(f"{sheets[0].name} has no columns of latitude and longitude. Name them lat and lon.")
 
 
-def _index(column: pl.Series, places: pl.DataFrame, form: Callable[[str], str | None]) -> dict[str | None, Point]:
-    """The point for each key that has only one. A column of `names` or `codes` lists several in a cell."""
-    points: dict[str | None, set[Point]] = {}
-    for text, lat, lon in zip(column, places["lat"], places["lon"], strict=True):
-        for each in (
-            () if not text else (text, *text.split(",")) if column.name.endswith(("names", "codes")) else (text,)
-        ):
-            points.setdefault(form(tidy(each)), set()).add((lat, lon))
-    return {key: each.pop() for key, each in points.items() if key and len(each) == 1}
-
-
-def _town_key(name: str, *, whole: bool = False) -> str | None:
-    """`St. Louis, MO-IL Metro Area` is `saintlouis|mo`. Unless `whole`, a list of towns is cut to its first."""
-    parts = _US_NAME.fullmatch(name)
-    return parts and f"{_town(parts[1] if whole else re.split('[-/]', parts[1])[0])}|{fold(parts[2])}"
-
-
-def _town(name: str) -> str:
-    name = name.casefold().replace("st. ", "saint ").replace("ft. ", "fort ").replace("mt. ", "mount ")
-    name = re.sub(r"^st ", "saint ", name.removeprefix("urban ").replace("ñ", "n"))
-    return fold(_ALSO_CALLED.get(name, name))
+def _offered(column: pl.Series, places: pl.DataFrame) -> list[tuple[str, Point]]:
+    """Each label with its point. A column of `names` or `codes` lists several in a cell."""
+    several = column.name.endswith(("names", "codes"))
+    rows = [row for row in zip(column, places["lat"], places["lon"], strict=True) if row[0]]
+    return [(each, (lat, lon)) for text, lat, lon in rows for each in {text, *(text.split(",") if several else ())}]
 
 
 @cache
@@ -122,6 +94,6 @@ def _towns() -> dict[str | None, Point]:
     states = {name: fold(name) for name in towns["state_name"].unique()}
     points: dict[str | None, Point] = {}
     for state, state_name, name, lat, lon in pl.concat([shortened, towns]).rows():
-        town = _town(name)
-        points[f"{town}|{state.lower()}"] = points[f"{town}|{states[state_name]}"] = lat, lon
+        key = town(name)
+        points[f"{key}|{state.lower()}"] = points[f"{key}|{states[state_name]}"] = lat, lon
     return points

@@ -6,6 +6,8 @@ import polars as pl
 
 from dwellcast.reading.layouts.declaration import Layout, Publisher, joined, text
 
+_KIND = text("flattype").str.replace("-", " ").str.to_uppercase()
+_STREET = text("streetname").str.replace("\u2019", "'").str.to_uppercase()
 _STOREYS = [pl.col("storeyrange").str.extract(pattern).cast(pl.Float64) for pattern in (r"^\s*(\d+)", r"(\d+)\s*$")]
 
 
@@ -23,11 +25,18 @@ SALES = Publisher(
             "date": "month",
             "price": "resaleprice",
             "region": text("town").str.to_uppercase(),
-            "building": joined(text("block"), text("streetname").str.replace("\u2019", "'")).str.to_uppercase(),
+            "building": joined(text("block").str.to_uppercase(), _STREET),
             "area": "floorareasqm",
             "floor": (_STOREYS[0] + _STOREYS[1]) / 2,
         },
-        segments={"flattype": text("flattype").str.replace("-", " ")},
+        # Every lease is for 99 years, so what is left of it follows from the year that it began.
+        traits={
+            "kind": _KIND,
+            "design": text("flatmodel").str.to_uppercase(),
+            "built": "leasecommencedate",
+            "street": _STREET,
+        },
+        segments={"flattype": _KIND},
         provisional=_provisional,
         currency="SGD",
     ),

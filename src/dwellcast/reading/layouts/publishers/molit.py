@@ -14,6 +14,7 @@ _ALIASES = {
     **{"dealyear": "년", "dealmonth": "월", "dealday": "일", "계약일": "일", "법정동시군구코드": "지역코드"},
     **{"aptnm": "단지명", "아파트": "단지명", "건물명": "단지명", "offinm": "단지명", "mhousenm": "단지명"},
     **{"cdealday": "해제사유발생일", "cdealtype": "해제여부", "dealinggbn": "거래유형"},
+    **{"buildyear": "건축년도", "roadnm": "도로명", "housetype": "주택유형"},
 }
 # An address reads: province, then a city, county or district, then a large city's district, then the locality.
 _DISTRICT = r"^(\S+(?: \S+[시군구])?(?: \S+구)?)(?: |$)"
@@ -63,7 +64,14 @@ def _layout(table: Table) -> Layout:
         "code": region.replace_strict(name, code, default=None),
         "building": pl.when(text("단지명").is_not_null()).then(joined(locality, text("단지명"))),
     }
-    return replace(_SHARED, roles={**_SHARED.roles, **roles})
+    street = text("도로명").str.replace(r"\s+[\d-]+$", "")
+    traits: dict[str, pl.Expr | str] = {
+        "neighbourhood": locality,
+        "street": street,
+        "built": "건축년도",
+        "kind": "주택유형",
+    }
+    return replace(_SHARED, roles={**_SHARED.roles, **roles}, traits=traits)
 
 
 SALES = Publisher(signature="거래금액 전용면적 일", aliases=_ALIASES, layout=_layout)

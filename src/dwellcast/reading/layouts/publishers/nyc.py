@@ -18,7 +18,11 @@ _BUILDING = (
     .str.replace_all(r"\s+", " ")
     .str.strip_chars()
 )
-_FLAT = pl.coalesce(text("apartmentnumber"), text("address").str.extract(r",\s*(.+)$")).str.replace_all("[- ]", "")
+_NUMBER = pl.coalesce(text("apartmentnumber"), text("address").str.extract(r",\s*(.+)$"))
+# Each condominium has a tax lot of its own, numbered from 1001. A co-op's flats share their building's.
+_OWN_LOT = pl.when(text("lot").str.contains(r"^[1-6]\d{3}$")).then("LOT " + text("lot"))
+_FLAT = pl.coalesce(_NUMBER.str.to_uppercase().str.replace_all("[-# ]", ""), _OWN_LOT)
+_STOREY = _FLAT.str.extract(r"^(\d{1,2})(?:[A-Z]|\d\d$)")
 # A deal for several homes shows its whole price on each. Round prices also coincide, so those must share a block.
 _BLOCK = pl.when(text("saleprice").str.ends_with("000")).then(text("block"))
 _HOMES_IN_DEAL = pl.struct("block", "lot", "address", "apartmentnumber").n_unique()
@@ -37,6 +41,14 @@ SALES = Publisher(
             "building": _BUILDING,
             "unit": pl.when(_HOUSE).then(_BUILDING).otherwise(_BUILDING + ", " + _FLAT),
             "area": pl.when(_HOUSE).then("grosssquarefeet"),
+            "floor": pl.when(~_HOUSE).then(_STOREY),
+        },
+        traits={
+            "kind": text("buildingclasscategory").str.replace(r"^\d+\s*", "").str.replace_all(r"\s+", " "),
+            "built": text("yearbuilt").replace("0", None),
+            "lot": pl.when(_HOUSE).then("landsquarefeet"),
+            "street": _BUILDING.str.replace(r"^\d[-\dA-Z/]* ", ""),
+            "postcode": text("zipcode").replace("0", None),
         },
         drops={
             "not homes (offices, shops, rental blocks, parking)": ~_HOME,

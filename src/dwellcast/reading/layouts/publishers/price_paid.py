@@ -22,6 +22,7 @@ _ALIASES = {
 }
 # A postcode and a house's number or name are a whole address.
 _BUILDING = text("postcode") + " " + text("paon")
+_ADDRESS = joined(text("paon"), text("street")) + ", " + text("postcode")
 
 SALES = Publisher(
     signature="uniqueid pricepaid deeddate propertytype district",
@@ -35,10 +36,11 @@ SALES = Publisher(
             "price": "pricepaid",
             "region": "district",
             "building": _BUILDING,
-            "unit": joined(_BUILDING, text("saon"), by=", "),
+            "unit": pl.coalesce(text("saon") + ", " + _ADDRESS, _ADDRESS),
             "id": pl.col("uniqueid").str.strip_chars("{} "),
             "amends": among("recordstatus", "C", "D"),
         },
+        traits={"kind": "propertytype", "new": "newbuild", "tenure": "estatetype", "street": "street"},
         drops={
             "deleted by the publisher": among("recordstatus", "D"),
             "not market sales (category B)": among("transactioncategory", "B"),

@@ -1,0 +1,74 @@
+"""Which region a label means: its code, its name in any spelling, or its town and state."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import polars as pl
+
+from dwellcast.data.panel import Panel
+from dwellcast.data.sales import Sales
+from dwellcast.reading.cells.text import as_text, fold, tidy
+from dwellcast.reading.result import Reading
+
+T = TypeVar("T")
+_ALSO_CALLED = {
+    "new york city": "new york",
+    "boise city": "boise",
+    "barnstable town": "barnstable",
+    "heber city": "heber",
+    "middlesborough": "middlesboro",
+}
+_US_NAME = re.compile(
+    r"(.+?), ?([A-Za-z]{2}|[A-Za-z ]+?)(-[-A-Z]+)?( metro(politan)? area| micro area| msa)?( \(\w+\))?", re.I
+)
+
+
+def match_regions(labels: pl.Series, data: Panel | Sales | Reading) -> pl.Series:
+    """For each label, the region that it means; null if there is none, or several. A Reading also knows their codes."""
+    codes = data.codes if isinstance(data, Reading) else {}
+    data = data.data if isinstance(data, Reading) else data
+    regions = data.regions if isinstance(data, Panel) else data.table["region"].unique().cast(pl.String).to_list()
+    shown = zip(data.shown_names, regions, strict=True) if isinstance(data, Panel) else ()
+    texts = labels.to_frame("region").select(as_text("region", labels.dtype)).to_series()
+    distinct = texts.drop_nulls().unique().to_list()
+    found = matched(distinct, [*((code, region) for region, code in codes.items()), *shown])
+    found |= matched(distinct, [(region, region) for region in regions])
+    return texts.replace_strict(found, default=None, return_dtype=pl.String)
+
+
+def matched(labels: Iterable[str], offered: Iterable[tuple[str, T]]) -> dict[str, T]:
+    """What each label stands for among the offered names, by the strictest comparison that finds just one."""
+    left, offered = set(labels), list(offered)
+    found: dict[str, T] = {}
+    forms: tuple[Callable[[str], str | None], ...] = (str, fold, _without_zeros, town_key)
+    for form in forms:
+        index: dict[str | None, set[T]] = {}
+        for name, meaning in offered if left else ():
+            index.setdefault(form(name), set()).add(meaning)
+        for label in list(left):
+            if (key := form(label)) and key in index:
+                left.remove(label)
+                if len(index[key]) == 1:
+                    (found[label],) = index[key]
+    return found
+
+
+def town_key(name: str, *, whole: bool = False) -> str | None:
+    """`St. Louis, MO-IL Metro Area` is `saintlouis|mo`. Unless `whole`, a list of towns is cut to its first."""
+    parts = _US_NAME.fullmatch(tidy(name))
+    return parts and f"{town(parts[1] if whole else re.split('[-/]', parts[1])[0])}|{fold(parts[2])}"
+
+
+def town(name: str) -> str:
+    """A town's name, however it is shortened."""
+    name = name.casefold().replace("st. ", "saint ").replace("ft. ", "fort ").replace("mt. ", "mount ")
+    name = re.sub(r"^st ", "saint ", name.removeprefix("urban ").replace("ñ", "n"))
+    return fold(_ALSO_CALLED.get(name, name))
+
+
+def _without_zeros(code: str) -> str | None:
+    """A spreadsheet saves the code 06520 as 6520."""
+    return code.strip().lstrip("0") if code.strip().isdigit() else None
