@@ -1,6 +1,7 @@
 from textwrap import dedent
 
 import pytest
+import xlsxwriter
 
 import dwellcast
 
@@ -45,3 +46,18 @@ def cell():
         return tuple(value if value == value else None for value in values)
 
     return cell
+
+
+@pytest.fixture(scope="session")
+def workbook():
+    """Write each sheet's rows to a workbook, and return its path."""
+
+    def workbook(path, **sheets):
+        with xlsxwriter.Workbook(path, {"default_date_format": "mmm-yy"}) as book:
+            for name, rows in sheets.items():
+                sheet = book.add_worksheet(name.replace("_", " "))
+                for number, row in enumerate(rows):
+                    sheet.write_row(number, 0, row)
+        return path
+
+    return workbook

@@ -6,21 +6,11 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
-import xlsxwriter
 
 from dwellcast import DwellcastError, Frequency
 
 ZILLOW = "RegionID,SizeRank,RegionName,RegionType,StateName,2021-01-31,2021-02-28,2021-03-31\n"
 MOLIT = "NO,시군구,단지명,전용면적(㎡),계약년월,계약일,거래금액(만원),층,해제사유발생일\n"
-
-
-def workbook(path, **sheets):
-    with xlsxwriter.Workbook(path, {"default_date_format": "mmm-yy"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name.replace("_", " "))
-            for number, row in enumerate(rows):
-                sheet.write_row(number, 0, row)
-    return path
 
 
 def paid(number, price, *, day="2020-01-15", kind="F", category="A", status="A", district="YORK"):
@@ -116,7 +106,7 @@ def test_uk_full_file(write, inspect, cell):
     assert cell(inspect(path, columns="price=FlatPrice").data, "York", "2020-10") == (5, 30)
 
 
-def test_london_workbook(tmp_path, inspect, cell):
+def test_london_workbook(tmp_path, workbook, inspect, cell):
     def sheet(value):
         months = [[date(2000 + n // 12, n % 12 + 1, 1), value + n, value, None, value] for n in range(15)]
         return [[None, "Camden", "Brent", None, "LONDON"], [None, "E09000007", "E09000005", None, "E12000007"], *months]
@@ -134,7 +124,7 @@ def test_london_workbook(tmp_path, inspect, cell):
     assert cell(inspect(path, sheet="index price").data, "Camden", "2000-02") == (21, None)
 
 
-def test_abs_workbook(tmp_path, inspect, cell):
+def test_abs_workbook(tmp_path, workbook, inspect, cell):
     series = [
         "Median Price of Established House Transfers (Unstratified) ;  Sydney ;",
         "Median Price of Attached Dwelling Transfers (Unstratified) ;  Sydney ;",
@@ -289,7 +279,7 @@ def test_irish_register(write, inspect):
     )
 
 
-def test_nyc_keeps_single_homes_sold_for_money(tmp_path, inspect):
+def test_nyc_keeps_single_homes_sold_for_money(tmp_path, workbook, inspect):
     header = [
         "BOROUGH",
         "NEIGHBORHOOD",

@@ -130,3 +130,43 @@ def test_a_label_that_is_always_written_one_way_comes_back_unchanged(tmp_path):
 def test_a_coordinate_called_y_is_not_the_price():
     with pytest.raises(DwellcastError, match="holds the price"):
         dwellcast.read(PRICES.rename({"price": "y"}).with_columns(x="y"))
+
+
+def test_a_quarterly_series_that_has_ended_is_not_carried_on(tmp_path):
+    reading = read(tmp_path, "quarter,income\n2019-Q2,1\n2019-Q3,2\n2019-Q4,3\n2020-Q1,4\n")
+    np.testing.assert_array_equal(reading.data.covariates["income"][0], [3, 3, 4, 4, 4, NAN, NAN])
+
+
+def test_incomes_come_from_the_dallas_fed_s_workbook_by_country(tmp_path, workbook):
+    def sheet(value):
+        head = [None, "S. Korea", "UK", "US", "Aggregate - Dynamic Weights"]
+        return [head, [], *([f"2020:Q{n}", value + n, value, 2 * value, 1] for n in (1, 2, 3, 4))]
+
+    path = workbook(
+        tmp_path / "hp.xlsx", Note=[["About"]], HPI=sheet(10), RHPI=sheet(20), PDI=sheet(30), RPDI=sheet(40)
+    )
+    prices = pl.DataFrame({"region": ["Korea", "GBR"]}).join(
+        pl.DataFrame({"period": MONTHS[::3], "price": 5}), how="cross"
+    )
+
+    def last(source, chosen=""):
+        covariates = dwellcast.read(source, covariates=f"{path}{chosen}").covariates
+        return {name: grid[:, -1].tolist() for name, grid in covariates.items()}
+
+    assert last(prices) == {"income": [30, 33]}
+    assert last(prices, ":RPDI") == {"RPDI": [40, 43]}
+    assert last(PRICES, ":US") == {"income": [60] * 3}
+    assert last(path) == {"income": [34, 30, 60]}
+    assert [dwellcast.read(path, where=where).price[1, 0] for where in (None, "series=RHPI")] == [10, 20]
+
+
+def test_real_rents_and_incomes(shared):
+    prices = shared / "data/zillow/Metro_median_sale_price_uc_sfr_month.csv"
+    rents, incomes = (
+        shared / "data/zillow-more/Metro_zori_uc_sfrcondomfr_sm_month.csv.gz",
+        shared / "data/world/hp2404.xlsx",
+    )
+    panel = dwellcast.read(prices, covariates=[rents, f"{incomes}:US"])
+    row, column = panel.regions.index("New York, NY"), panel.periods.tolist().index(date(2015, 1, 1))
+    assert panel.covariates["rent"][row, column] == pytest.approx(2147.623)
+    assert dwellcast.read(incomes, covariates=incomes).covariates["income"][0, -1] == pytest.approx(205.8993)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from xml.etree import ElementTree
 
 import polars as pl
@@ -32,6 +32,8 @@ class Sheet:
     """The first rows as trimmed text, all of one length."""
     batches: Callable[[int], Iterator[pl.LazyFrame]]
     """Given how many rows to skip, the rest, with columns "0", "1", ... and ROW."""
+    tab: str | None = None
+    """Its name in a workbook."""
     typed: bool = False
     """A frame, whose first row is its header and whose cells keep their types."""
     separator: str | None = None
@@ -76,7 +78,7 @@ def from_workbook(content: bytes, name: str, title: str, only: str | None) -> It
             loaded = book.load_sheet(tab, header_row=None, skip_rows=0, dtypes="string")
             if loaded.width and (loaded.visible == "visible" or only):
                 label, own = (name, f"{title} {tab}") if len(book.sheet_names) == 1 else (f"{name} [{tab}]", tab)
-                yield from_frame(loaded.to_polars().lazy(), label, own, named=False)
+                yield replace(from_frame(loaded.to_polars().lazy(), label, own, named=False), tab=tab)
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
         raise Unrecognised(f"{name} is not a workbook, or is damaged or locked by a password ({reason}).") from error

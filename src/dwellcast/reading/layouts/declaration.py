@@ -52,6 +52,8 @@ class Layout:
     """A price up to this is a transfer, not a sale."""
     measure: tuple[int, str] | None = None
     """A rank and a name for the kind of price. Of several kinds, the lowest rank is read."""
+    series: str | None = None
+    """The name of its values as a covariate. Of a workbook's sheets, one that has such a name is preferred."""
     currency: str | None = None
     dates: DateOrder | None = None
     notes: tuple[str, ...] = ()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
+from dwellcast.reading.cells import countries
 from dwellcast.reading.cells.text import comparable, fold
 from dwellcast.reading.layouts import vocabulary
 from dwellcast.reading.rows.ledger import Ledger
@@ -59,9 +60,9 @@ def drop_totals(ledger: Ledger, *, sales: bool) -> None:
     own = ledger.among([part for part in ledger.parts if part.layout.own])
     regions = ledger.rows["region"].unique().cast(pl.String)
     totals = set(regions.filter(regions.str.contains(vocabulary.TOTAL)))
-    countries = [region for region in regions if fold(region) in vocabulary.COUNTRIES]
+    nations = [region for region in regions if fold(region) in vocabulary.COUNTRIES]
     if not sales and any(part.layout.own for part in ledger.parts):
-        totals.update(countries if len(countries) == 1 else ())
+        totals.update(nations if len(nations) == 1 and not countries.are_countries(set(regions) - totals) else ())
         totals.update(_sums(ledger.rows.filter(own & ~pl.col("region").is_in(totals))))
     is_total = pl.col("region").is_in(totals) & own if totals else pl.lit(False)
     if "total" in ledger.rows:

@@ -2,43 +2,34 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from dwellcast.data.gaps import carried_forward
+from dwellcast.data.gaps import carried_forward, last_seen
 from dwellcast.data.panel import Grid, Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.reading.cells.text import fold
 from dwellcast.reading.discovery import Gathered, opened
-from dwellcast.reading.formats import files
-from dwellcast.reading.formats.raw_sheets import ROW, Sheet
-from dwellcast.reading.layouts import column_roles, headers, vocabulary
-from dwellcast.reading.layouts.declaration import Layout
-from dwellcast.reading.layouts.headers import VALUE
-from dwellcast.reading.layouts.recognition import published
-from dwellcast.reading.options import ReadOptions, TableSource
-from dwellcast.reading.rows import parsing
+from dwellcast.reading.options import ReadOptions
 from dwellcast.reading.rows.parsing import Part
-from dwellcast.wording import counted, listed
+from dwellcast.reading.surroundings import series
+from dwellcast.wording import listed
 
 MOST_COVARIATES = 8
 _MOST_SCENARIO_YEARS = 10
-_KEYS = ("date", "region", "code", "total")
 
 
 def with_covariates(panel: Panel, codes: dict[str, str], options: ReadOptions, found: Gathered) -> Panel:
     """The panel with the `covariates` and `scenario` of the options. Their tables and notes are added to `found`."""
     covariates, scenario = dict(panel.covariates), dict(panel.scenario)
-    for name, source, rows in _series(options.get("covariates"), panel, codes, options, found):
+    for name, source, rows in _given(options.get("covariates"), panel, codes, options, found):
         if name in covariates or len(covariates) == MOST_COVARIATES:
             raise DwellcastError(f"{source.name}: covariates need different names, and {MOST_COVARIATES} is the most.")
         covariates[name] = _past(name, source, rows, panel)
-    for name, source, rows in _series(options.get("scenario"), panel, codes, options, found):
+    for name, source, rows in _given(options.get("scenario"), panel, codes, options, found):
         alike = [known for known in covariates if fold(known) == fold(name) or len(covariates) == 1]
         if len(alike) != 1 or (alike[0] in scenario and alike[0] not in panel.scenario):
             raise DwellcastError(
@@ -50,97 +41,19 @@ def with_covariates(panel: Panel, codes: dict[str, str], options: ReadOptions, f
     return replace(panel, covariates=covariates, scenario=scenario)
 
 
-def _series(
+def _given(
     sources: object, panel: Panel, codes: dict[str, str], options: ReadOptions, found: Gathered
 ) -> Iterator[tuple[str, Part, pl.DataFrame]]:
-    """Each series' name, its table, and its `date`, `value` and, unless it is national, the panel's `row`."""
+    """Each series' name, its table and its rows."""
     for source in sources if isinstance(sources, list | tuple) else [] if sources is None else [sources]:
-        source, column = _split(source)
-        usable, paths = opened(source, "covariates", {"encoding": options.get("encoding")})
+        source, column = series.split(source)
+        sheets, paths = opened(source, "covariates", {"encoding": options.get("encoding")})
         found.paths += paths
-        for name, each in (pair for sheet in usable for pair in _parts(sheet, column, panel)):
-            with files.failures(each.name):
-                rows = pl.concat(parsing.rows(each, [], options, compared=False))
-            found.parts.append(each)
-            yield name, each, _matched(name, each, rows, panel, codes, found)
-
-
-def _split(source: TableSource) -> tuple[TableSource, str | None]:
-    """FILE:COLUMN chooses one column."""
-    if isinstance(source, str | os.PathLike) and not Path(source).expanduser().exists():
-        path, _, column = str(source).rpartition(":")
-        if path and Path(path).expanduser().exists():
-            return path, column
-    return source, None
-
-
-def _parts(sheet: Sheet, column: str | None, panel: Panel) -> Iterator[tuple[str, Part]]:
-    cells = headers.locate(sheet, vocabulary.KNOWN)
-    if len(set(map(fold, cells.names.values())) & set(map(fold, panel.shown_names))) > 1:
-        cells = headers.down(sheet) or cells
-    cells, layout = published(cells) or (cells, Layout(name="", roles={}, own=True))
-    unwanted: column_roles.Chosen = {role: [] for role in ("price", "volume", "building", "unit", "area", "floor")}
-    chosen, _ = column_roles.choose(cells, unwanted)
-    roles = dict(layout.roles) or {
-        role: column_roles.expression(cells, role, keys) for role, keys in chosen.items() if keys
-    }
-    if "date" not in roles:
-        raise DwellcastError(f"{sheet.name}: cannot tell which column holds the date. Head it `date`.")
-    roles = {"region": pl.lit("all")} | {role: each for role, each in roles.items() if role in _KEYS}
-
-    spare = [
-        key
-        for key in column_roles.spare(cells, chosen)
-        if len(cells.values(key)) and column_roles.is_numeric(cells, key)
-    ]
-    keys = [VALUE] if cells.wide else [key for key in spare if column is None or key == cells.find(column)]
-    if not 0 < len(keys) <= 3:
-        numeric = listed((cells.names[key] for key in spare), 40) or "none"
-        raise DwellcastError(f"{sheet.name}: choose a column, as in FILE:COLUMN. Those with numbers are: {numeric}.")
-    for key in keys:
-        name = (column or sheet.title or "covariate") if cells.wide else cells.names[key]
-        name = sheet.title or name if fold(name) == "value" else name
-        own = Layout(
-            name=f"the covariate {name}", roles=roles | {"value": key}, defaults=layout.defaults, own=layout.own
-        )
-        yield name, Part(table=cells, layout=replace(own, dates=layout.dates))
-
-
-def _matched(
-    name: str, source: Part, rows: pl.DataFrame, panel: Panel, codes: dict[str, str], found: Gathered
-) -> pl.DataFrame:
-    """A region takes the rows with its code, its name or its group's name. One series that names none is national."""
-    rows = rows.with_columns(pl.col(pl.Categorical).cast(pl.String))
-    if rows.is_empty():
-        raise DwellcastError(f"{source.name} holds no dated values of {name}.")
-    label = pl.coalesce(pl.col("^code$"), "region")
-    clashes = rows.filter(pl.col("value").n_unique().over(label, "date") > 1)
-    if len(clashes):
-        first = clashes.filter(date=clashes["date"][0], region=clashes["region"][0])
-        raise DwellcastError(
-            f"{source.name}, rows {listed(first[ROW], 3)}: {name} has different values for {first['date'][0]}. "
-            "Keep one, or add a `region` column that tells them apart."
-        )
-    rows = rows.with_columns(label=label)
-    by_name = {fold(region): each for region, each in rows.select("region", "label").unique(maintain_order=True).rows()}
-    labels, matches = set(rows["label"]), []
-    for row, region in enumerate(panel.regions):
-        names = (region, panel.shown_names[row], *(panel.groups or ())[row : row + 1])
-        keys = [key for key in (codes.get(region), region) if key in labels]
-        matches += [(key, row) for key in keys + [by_name[fold(n)] for n in names if fold(n) in by_name]][:1]
-    if len(labels) == 1 and not matches:
-        return rows.select("date", "value")
-    if not matches:
-        raise DwellcastError(
-            f"{source.name}: none of its regions is in the data, such as {listed(panel.regions, 3, '; ')}."
-        )
-    pairs = pl.DataFrame(matches, schema=["label", "row"], orient="row")
-    if unused := len(rows.join(pairs, on="label", how="anti")):
-        source.dropped["regions that are not in the data"] += unused
-    if absent := sorted(set(range(len(panel.regions))) - set(pairs["row"])):
-        names_absent = listed((panel.regions[row] for row in absent), 5, "; ")
-        found.warnings.append(f"{counted(len(absent), 'region')} without {name}: {names_absent}")
-    return rows.join(pairs, on="label").select("row", "date", "value")
+        for request in series.requests(sheets, column, panel):
+            rows, warnings = series.read(request, panel, codes, options)
+            found.parts.append(request.part)
+            found.warnings += warnings
+            yield request.name, request.part, rows
 
 
 def _past(name: str, source: Part, rows: pl.DataFrame, panel: Panel) -> Grid:
@@ -152,8 +65,14 @@ def _past(name: str, source: Part, rows: pl.DataFrame, panel: Panel) -> Grid:
         rows = rows.with_columns(
             pl.col("date").dt.truncate(f"{spans[0]}mo").dt.offset_by(f"{spans[0]}mo").dt.offset_by("-1d")
         )
-    # A monthly series' holes are gaps. Anything else, like a bank's decision, stands until the next.
-    grid = _grid(rows, panel, 0, panel.length, carry=spans != [1])
+    # A regular series' figure stands until the next is due. Anything else, like a bank's decision, until it comes.
+    if spans:
+        lasts = panel.frequency.periods_in(spans[0])
+        grid = _grid(rows, panel, -lasts, panel.length, carry=False)
+        age = np.arange(grid.shape[1]) - last_seen(~np.isnan(grid))
+        grid = np.where(age < lasts, carried_forward(grid), np.nan)[:, lasts:]
+    else:
+        grid = _grid(rows, panel, 0, panel.length, carry=True)
     if np.isnan(grid).all():
         raise DwellcastError(
             f"{source.name}: {name} has no value from {panel.label(0)} to {panel.label(panel.length - 1)}."

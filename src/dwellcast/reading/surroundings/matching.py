@@ -1,4 +1,4 @@
-"""Which region a label means: its code, its name in any spelling, or its town and state."""
+"""Which region a label means: its code, its name in any spelling, its town and state, or its country."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import polars as pl
 
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
+from dwellcast.reading.cells import countries
 from dwellcast.reading.cells.text import as_text, fold, tidy
 from dwellcast.reading.result import Reading
 
@@ -43,8 +44,10 @@ def matched(labels: Iterable[str], offered: Iterable[tuple[str, T]]) -> dict[str
     """What each label stands for among the offered names, by the strictest comparison that finds just one."""
     left, offered = set(labels), list(offered)
     found: dict[str, T] = {}
-    forms: tuple[Callable[[str], str | None], ...] = (str, fold, _without_zeros, town_key)
+    forms: tuple[Callable[[str], str | None], ...] = (str, fold, _without_zeros, town_key, countries.code_of)
     for form in forms:
+        if form is countries.code_of and not (left and _all_countries({*left, *found}, {name for name, _ in offered})):
+            break
         index: dict[str | None, set[T]] = {}
         for name, meaning in offered if left else ():
             index.setdefault(form(name), set()).add(meaning)
@@ -67,6 +70,10 @@ def town(name: str) -> str:
     name = name.casefold().replace("st. ", "saint ").replace("ft. ", "fort ").replace("mt. ", "mount ")
     name = re.sub(r"^st ", "saint ", name.removeprefix("urban ").replace("ñ", "n"))
     return fold(_ALSO_CALLED.get(name, name))
+
+
+def _all_countries(*sides: set[str]) -> bool:
+    return all(len(side) < 300 for side in sides) and all(map(countries.are_countries, sides))
 
 
 def _without_zeros(code: str) -> str | None:

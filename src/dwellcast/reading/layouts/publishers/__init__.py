@@ -2,6 +2,7 @@
 
 from dwellcast.reading.layouts.publishers import (
     australia,
+    dallas_fed,
     hdb,
     ireland,
     molit,
@@ -21,6 +22,7 @@ PUBLISHERS = (
     redfin.DASHBOARD,
     realtor.HISTORY,
     australia.WORKBOOK,
+    dallas_fed.WORKBOOK,
     price_paid.SALES,
     molit.SALES,
     hdb.SALES,

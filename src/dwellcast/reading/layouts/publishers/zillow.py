@@ -56,6 +56,7 @@ def _layout(table: Table) -> Layout:
                 name=f"Zillow {name}",
                 roles={**_SHARED.roles, role: VALUE},
                 measure=(rank, name) if role == "price" else None,
+                series="rent" if name == "rent" else None,
                 notes=("the series is smoothed, so it looks easier to forecast than sales are",) if smoothed else (),
             )
     typical = table.sample.select(pl.col(VALUE).cast(pl.Float64, strict=False).median()).item() or 0
