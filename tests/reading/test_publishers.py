@@ -319,3 +319,114 @@ def test_texas(inspect, cell):
         .to_series()
         .all()
     )
+
+
+def test_zillow_s_counts_must_be_of_the_homes_that_its_prices_are(write, inspect):
+    row = ZILLOW + '7,1,"Austin, TX",msa,TX,{0},{0},{0}'
+    prices, houses = (
+        write(row.format(300), f"Metro_median_sale_price_uc_{kind}_month.csv") for kind in ("sfrcondo", "sfr")
+    )
+    counts = write(row.format(20), "Metro_sales_count_now_uc_sfrcondo_month.csv")
+    new = write(row.format(2), "Metro_new_con_sales_count_raw_uc_sfrcondo_month.csv")
+    assert (inspect(prices, new).data.volume, inspect(prices, new, counts).data.volume[0, 0]) == (None, 20)
+    assert "it counts houses and condos, and the prices are of houses" in inspect(houses, counts).warnings()[0]
+
+
+def test_redfin_s_rolling_three_months_since_june_2026(write, inspect, cell):
+    header = (
+        "FREQUENCY,PERIOD BEGIN,PERIOD END,REGION ID,REGION TYPE,REGION NAME,HOMES SOLD,MEDIAN SALE PRICE NSA ($)\n"
+    )
+    rows = [f"Rolling 3 Months,x,2026-{month:02}-28,25,Zip,07002,{month},{100 + month}\n" for month in range(1, 9)]
+    panel = inspect(write(header + "".join(rows))).data
+    assert (panel.length, cell(panel, "07002", "2026-Q2")) == (2, (106, 6))
+
+
+def test_price_paid_s_changes_do_not_stretch_the_history(write, inspect):
+    whole = write(
+        "".join(paid(n, 1000 + n, day=f"{2020 + n // 12}-{n % 12 + 1:02}-01") for n in range(24)), "pp-2020.csv"
+    )
+    changes = write(
+        paid(50, 900, day="1999-05-01") + paid(51, 900, day="2020-03-01") + paid(52, 900, day="2022-02-01"),
+        "pp-monthly.csv",
+    )
+    reading = inspect(whole, changes)
+    panel = reading.data.to_panel()
+    assert (panel.start, reading.entries[1].kept, panel.volume[0, 2]) == (date(2020, 1, 1), 2, 2)
+    assert np.isnan(panel.volume[0, 24:]).all()
+    assert inspect(changes).data.to_panel().volume is None
+
+
+def molit_page(number, total, code=11110, items=2):
+    tags = {"dealAmount": "50,000", "dealYear": 2026, "dealMonth": 8, "dealDay": 1, "excluUseAr": 84.9, "sggCd": code}
+    item = "<item>" + "".join(f"<{tag}>{value}</{tag}>" for tag, value in tags.items()) + "</item>"
+    return (
+        f"<response><items>{item * items}</items><pageNo>{number}</pageNo><totalCount>{total}</totalCount></response>"
+    )
+
+
+def test_molit_s_pages_are_one_answer_and_must_all_be_there(write, inspect):
+    pages = [write(molit_page(number, 5, items=2 - number // 3), f"{number}.xml") for number in (1, 2, 3)]
+    assert len(inspect(*pages, write(molit_page(2, 5), "copy.xml")).data.table) == 5
+    with pytest.raises(DwellcastError, match=r"only 3 of the 5 .*pages \(2\)"):
+        inspect(pages[0], pages[2], write(molit_page(2, 5, code=11140), "other.xml"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ("강원도 춘천시", "강원특별자치도 춘천시", 51110),
+        ("전라북도 전주시 완산구", "전북특별자치도 전주시 완산구", 45111),
+        ("광주광역시 서구", "전남광주통합특별시 서구", 12240),
+        ("전라남도 광양시", "전남광주통합특별시 광양시", 12190),
+        ("경기도 부천시", "경기도 부천시 원미구", 41192),
+        ("경기도 화성시", "경기도 화성시 동탄구", 41597),
+    ],
+)
+def test_a_korean_district_is_one_under_all_its_names_and_codes(write, inspect, old, new, code):
+    files = [
+        write(MOLIT + f'1,{name} 가동,현대,84.9,202607,1,"41,500",7,-\n', f"{n}.csv")
+        for n, name in enumerate((old, new))
+    ]
+    assert len(inspect(*files).data.table) == 1
+    assert inspect(*files, write(molit_page(1, 2, code), "a.xml")).data.to_panel().regions == (old,)
+
+
+def test_the_newest_irish_months_and_australian_quarter_are_provisional(write, workbook, tmp_path, inspect):
+    header = "Date of Sale (dd/mm/yyyy),Address,County,Price (€),Not Full Market Price\n"
+    irish = inspect(write(header + "".join(f"01/{month:02}/2020,a,Cork,{month}00000,No\n" for month in range(1, 6))))
+    assert np.isfinite(irish.data.to_panel().volume[0]).tolist() == [True, True, False, False, False]
+    series = [
+        "Median Price of Established House Transfers ; Perth ;",
+        "Number of Established House Transfers ; Perth ;",
+    ]
+    rows = [
+        [None, *series],
+        ["Unit", "$", "Number"],
+        ["Series ID", "A1", "A2"],
+        *([date(2020, m, 1), 9, 5] for m in (3, 6, 9)),
+    ]
+    assert np.isfinite(inspect(workbook(tmp_path / "a.xlsx", Data1=rows)).data.volume[0]).tolist() == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_dvf_as_the_tax_office_gives_it(write, inspect):
+    header = "No disposition|Date mutation|Nature mutation|Valeur fonciere|No voie|Type de voie|Voie|Commune|"
+    header += "Code departement|Code commune|Section|Type local|Surface reelle bati|Nombre pieces principales"
+    sales = {
+        "100000,00": ["Maison|80|4", "Maison|80|4", "Dépendance|0|0", "||"],
+        "200000,00": ["Appartement|40|2", "Appartement|50|2"],
+        "300000,00": ["Maison|90|4", "Local industriel|200|0"],
+    }
+    rows = [
+        f"1|03/01/2024|Vente|{price}|7|RUE|HAUTE|GEX|01|173|AB|{part}"
+        for price, parts in sales.items()
+        for part in parts
+    ]
+    reading = inspect(write("\n".join([header, *rows, rows[0].replace("Vente|1", "Echange|4")])))
+    assert reading.data.to_polars().rows() == [
+        (date(2024, 1, 3), 100000, "GEX", *["7 RUE HAUTE, GEX"] * 2, 80, "Maison", "N", 4, "RUE HAUTE")
+    ]
+    assert reading.codes == {"GEX": "01173"}

@@ -9,7 +9,7 @@ FILES = [
     ("abs/643202.xlsx", 5376, 2736, "Sydney", "2020-Q2", 955, 9532),
     ("hdb/resale_2015_2016.csv.gz", 37153, 37153, "BEDOK", "2015-01", 369000, 89),
     ("hdb/resale_2017_2024.csv.gz", 191251, 191251, "BEDOK", "2017-01", 359000, 70),
-    ("ireland/ppr_2017_dublin.csv.gz", 17952, 17119, "Dublin", "2017-03", 308370.05, 1339),
+    ("ireland/ppr_2017_dublin.csv.gz", 17952, 16794, "Dublin", "2017-03", 308370.05, 1339),
     ("london/UK House price index.xlsx", 2 * 14715 + 14625, 10791 + 10725, "Camden", "2020-06", 837718.8375, 73),
     ("molit/api_response.xml", 466, 466, "경기도 성남시 분당구", "2020-01", 73450, 466),
     ("molit/daegu_2023.xlsx", 22040, 20883, "대구광역시 수성구", "2023-03", 55000, 304),
@@ -20,7 +20,7 @@ FILES = [
     ("molit/gwangju_5.csv.gz", 31392, 29875, "광주광역시 남구", "2021-03", 24750, 322),
     ("molit/seoul_2022.csv", 12799, 12045, "서울특별시 강남구", "2022-03", 204350, 89),
     ("nyc/2023_manhattan.xlsx", 17010, 11199, "Chelsea, Manhattan", "2023-03", 1485000, 46),
-    ("price-paid/bulk_monthly_15_rows.csv", 15, 10, "CARDIFF", "2002-04", 143000, 1),
+    ("price-paid/bulk_monthly_15_rows.csv", 15, 10, "CARDIFF", "2002-04", 143000, None),
     ("price-paid/search_export_sw19.csv.gz", 13193, 12154, "MERTON", "2013-06", 500000, 97),
     ("realtor/RDC_Inventory_Core_Metrics_State_History.csv", 4540, 4539, "Texas", "2020-06", 309546, None),
     ("redfin/dashboard_export.csv", 973, 834, "Boston, MA metro area", "2020-06", 540000, 4114),
@@ -86,3 +86,23 @@ def test_singapore_s_last_month_keeps_its_price_but_not_its_count(shared, inspec
     price, count = cell(inspect(shared / "data/hdb").data, "BEDOK", "2024-10")
     assert price > 0
     assert count is None
+
+
+WORLD = {
+    # read, kept, regions, unit, a region, its price in 2020-Q2
+    "HPI_AT_metro.csv.gz": (77568, 64075, 404, "index", "Waco, TX", 255.07),
+    "WS_SPP_csv_col.csv.gz": (31972, 7816, 58, "index, 2010 = 100", "Canada", 188.5449),
+    "cbs_corop.csv.gz": (4960, 4960, 40, "index", "CR23", 100.1),
+    "hp2404.xlsx": (4 * 5600, 5200, 26, "index, 2005 = 100", "Canada", 219.339397),
+    "oecd_house_prices.csv.gz": (28466, 6439, 47, "index", "Canada", 127.780167),
+    "prc_hpi_q_linear.csv.gz": (27900, 2096, 30, "index, 2015 = 100", "AT", 134.09),
+}
+
+
+@pytest.mark.parametrize("name", WORLD)
+def test_the_world_s_indices_need_no_options(shared, inspect, cell, name):
+    *counts, region, price = WORLD[name]
+    reading = inspect(shared / "data/world" / name)
+    panel = reading.data
+    assert [*reading.to_polars().select("read", "kept").sum().row(0), len(panel.regions), panel.currency] == counts
+    assert cell(panel, region, "2020-Q2") == (pytest.approx(price), 3576 if name.startswith("cbs") else None)

@@ -10,10 +10,14 @@ from dwellcast.cli import terminal
 from dwellcast.reading.conventions import DateOrder, DecimalMark
 
 _SOURCES = Annotated[
-    list[str], typer.Argument(metavar="SOURCE", help="Files, folders, or a name: texas, zillow, uk-hpi.")
+    list[str], typer.Argument(metavar="SOURCE", help="Files, folders, or a name: texas, zillow, uk-hpi, fhfa, bis.")
 ]
 _OPTIONS: dict[str, tuple[Any, str, str]] = {
-    "columns": (str, "ROLE=NAME,...", "Name the columns, as in price=Amount,region=Town,date=Sold."),
+    "columns": (
+        list[str],
+        "ROLE=NAME,...",
+        "Name the columns, as in price=Amount,region=Town,date=Sold. May be repeated.",
+    ),
     "where": (list[str], "COLUMN=VALUES", "Keep some rows, as in type=F,T or date=2015..2020. May be repeated."),
     "places": (str, "FILE", "Latitudes and longitudes, joined to the regions by code or name."),
     "covariates": (list[str], "FILE[:COLUMN]", "Another series, such as a mortgage rate. May be repeated."),

@@ -2,35 +2,35 @@
 
 from __future__ import annotations
 
-import os
-import sys
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
 
-from dwellcast import progress
 from dwellcast.data import texas
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import COLUMNS, Sales
 from dwellcast.errors import DwellcastError
-from dwellcast.reading.formats import download, files, raw_sheets
-from dwellcast.reading.formats.raw_sheets import Sheet, Unrecognised
-from dwellcast.reading.layouts import column_roles, headers
+from dwellcast.reading import own_outputs
+from dwellcast.reading.formats.sheet import Sheet, from_frame
+from dwellcast.reading.layouts import column_roles
 from dwellcast.reading.layouts.declaration import Layout
 from dwellcast.reading.layouts.recognition import recognise, titled
-from dwellcast.reading.options import ReadOptions, Source, TableSource
-from dwellcast.reading.result import Reading
+from dwellcast.reading.layouts.table import long
+from dwellcast.reading.options import ReadOptions, Source
+from dwellcast.reading.refusals import Unrecognised
+from dwellcast.reading.result import Reading, SetAside
 from dwellcast.reading.rows.parsing import Part
+from dwellcast.reading.sources import Opened, Opener
 from dwellcast.wording import listed
 
 
 @dataclass
 class Gathered:
     parts: list[Part] = field(default_factory=list)
+    indicators: list[Part] = field(default_factory=list)
+    """The tables that hold a leading indicator, and neither prices nor numbers of sales."""
     paths: list[Path] = field(default_factory=list)
-    seen: set[Path] = field(default_factory=set)
     places: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The coordinates that came with sales which had already been read."""
     surroundings: list[Panel] = field(default_factory=list)
@@ -41,8 +41,9 @@ class Gathered:
 
 def gather(sources: tuple[Source, ...], options: ReadOptions) -> Gathered:
     """Each source must hold a table. Whatever else a folder, an archive or a workbook holds is set aside."""
-    found, names = Gathered(), column_roles.requested(options.get("columns"))
-    groups: list[list[Sheet | Unrecognised]] = []
+    opener, names = Opener(options), column_roles.requested(options.get("columns"))
+    found = Gathered(paths=opener.paths, warnings=opener.warnings)
+    groups: list[list[Opened]] = []
     for number, source in enumerate(sources, 1):
         if isinstance(source, Reading):
             found.paths += source.paths
@@ -54,72 +55,45 @@ def gather(sources: tuple[Source, ...], options: ReadOptions) -> Gathered:
             found.places.update(source.places if isinstance(source, Sales) else {})
         elif isinstance(source, str) and source.lower() == "texas" and not Path(source).exists():
             found.parts.append(_typed(texas.table(), "texas", Layout(name=texas.CREDIT, roles={}, currency="USD")))
-        elif group := list(sheets(source, f"table {number}" if len(sources) > 1 else "table", options, found)):
+        elif group := opener.sheets(source, f"table {number}" if len(sources) > 1 else "table"):
             groups.append(group)
-    alone = sum(isinstance(each, Sheet) for group in groups for each in group) == 1
+    if opener.skipped:
+        found.warnings.append(SetAside(f"skipped what dwellcast wrote earlier: {listed(opener.skipped, 4)}"))
+    alone = sum(isinstance(each, Sheet) for group in groups for each in group) == 1 and not found.parts
     for group in groups:
-        results = [_part(each, names, alone) if isinstance(each, Sheet) else each for each in group]
-        refusals = [each for each in results if isinstance(each, Unrecognised)]
-        if len(refusals) == len(results):
-            raise max(refusals, key=lambda error: ("--columns" in str(error), str(error).count(",")))
-        found.parts += [each for each in results if isinstance(each, Part)]
-        # A publisher's workbook is expected to have other sheets.
-        expected = all(each.name.endswith("]") and not each.layout.own for each in results if isinstance(each, Part))
-        for refusal in refusals:
-            reason = str(refusal).split(". ")[0].removesuffix(".")
-            if expected and "]: " in reason:
-                found.notes.append(f"Not needed: {reason.partition(']: ')[0]}]")
-            else:
-                found.warnings.append(f"set aside {reason}")
+        _add(group, names, alone, found)
     if len(found.parts) == 1 and not alone and groups:  # Its title need not tell it from any other.
         found.parts = [each for each in [_part(found.parts[0].table.sheet, names, True)] if isinstance(each, Part)]
     _check_names(found.parts, names)
     return found
 
 
-def sheets(source: TableSource, name: str, options: ReadOptions, found: Gathered) -> Iterator[Sheet | Unrecognised]:
-    """The sheets of a frame, a file, a folder or a download. Files are added to `found.paths`, and read only once."""
-    if not isinstance(source, str | os.PathLike):
-        yield raw_sheets.from_frame(_frame(source), name)
-        return
-    path = Path(source).expanduser()
-    if "://" in str(source):
-        raise DwellcastError(f"{source}: addresses are not read. Download the file, and give its path.")
-    with files.failures(str(source)):
-        if not str(source) or not path.exists():
-            if str(source).lower() not in download.DOWNLOADS:
-                raise DwellcastError(f"{source}: no such file or folder. The built-in names are texas, zillow, uk-hpi.")
-            paths = download.fetch(str(source).lower(), found.warnings)
-        else:
-            paths = files.in_folder(path) if path.is_dir() else [path]
-    if not paths:
-        raise DwellcastError(f"{source} is a folder with no files in it.")
-    for each in progress.track(paths, f"Opening {source}"):
-        if each.resolve() in found.seen:
-            continue
-        found.seen.add(each.resolve())
-        found.paths.append(each)
-        if each != path and not files.is_table(each):
-            yield Unrecognised(f"{each} does not have the extension of a table.")
-        else:
-            yield from list(files.sheets(each, options)) or [Unrecognised(f"{each} is empty.")]
+def _add(group: list[Opened], names: dict[str, str], alone: bool, found: Gathered) -> None:
+    """The tables of one source."""
+    results = [_part(each, names, alone) if isinstance(each, Sheet) else each for each in group]
+    parts = [each for each in results if isinstance(each, Part)]
+    if not parts:
+        raise max((each for each in results if isinstance(each, Unrecognised)), key=lambda error: error.nearness)
+    for part in parts:
+        only_indicates = part.layout.indicators and not part.layout.roles.keys() & {"price", "volume"}
+        (found.indicators if only_indicates else found.parts).append(part)
+    # A publisher's workbook is expected to have other sheets.
+    expected = all(part.table.sheet.tab and not part.layout.own for part in parts)
+    for sheet, refusal in zip(group, results, strict=True):
+        if isinstance(refusal, Unrecognised) and expected and isinstance(sheet, Sheet) and sheet.tab:
+            found.notes.append(SetAside(f"Not needed: {sheet.name}"))
+        elif isinstance(refusal, Unrecognised):
+            found.warnings.append(SetAside(f"set aside {refusal.source}, which {refusal.problem}"))
 
 
-def opened(source: TableSource, name: str, options: ReadOptions) -> tuple[list[Sheet], tuple[Path, ...]]:
-    """The sheets of a source that must have one, and its files."""
-    found = Gathered()
-    results = list(sheets(source, name, options, found))
-    if not (usable := [each for each in results if isinstance(each, Sheet)]):
-        raise DwellcastError(str(results[0]))
-    return usable, tuple(found.paths)
-
-
-def _part(found: Sheet, names: dict[str, str], alone: bool) -> Part | Unrecognised:
+def _part(sheet: Sheet, names: dict[str, str], alone: bool) -> Part | Unrecognised:
+    if not alone and own_outputs.is_table(sheet):
+        return Unrecognised(sheet.name, "is a result that dwellcast wrote, not a history")
     try:
-        cells, layout = recognise(found, names, alone=alone)
+        table, layout = recognise(sheet, names, alone=alone)
     except Unrecognised as error:
         return error
-    return Part(table=cells, layout=layout)
+    return Part(table=table, layout=layout)
 
 
 def _check_names(parts: list[Part], names: dict[str, str]) -> None:
@@ -127,34 +101,8 @@ def _check_names(parts: list[Part], names: dict[str, str]) -> None:
         if not any(
             role in column_roles.named(part.table, names) or titled(part.table.sheet, names) == role for part in parts
         ):
-            known = dict.fromkeys(name for part in parts for name in part.table.names.values() if name)
+            known = dict.fromkeys(name for part in parts for name in part.table.headings)
             raise DwellcastError(f"--columns {role}={name}: there is no such column. There are: {listed(known, 30)}.")
-
-
-def _frame(source: object) -> pl.LazyFrame:
-    if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        return source.lazy()
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(source, pandas.DataFrame | pandas.Series):
-        raise DwellcastError(f"cannot read a {type(source).__name__}. Give a path, or a Polars or pandas frame.")
-    frame = pandas.DataFrame(source)
-    labelled = any(frame.index.names) or not pandas.api.types.is_integer_dtype(frame.index)
-    frame = frame.reset_index(allow_duplicates=True) if labelled else frame
-    series = {}
-    for label, column in frame.items():
-        name = " ".join(map(str, label)).strip() if isinstance(label, tuple) else str(label)
-        if name in series:
-            raise DwellcastError(f"table: two columns are named {name}. Rename one of them.")
-        if isinstance(column.dtype, pandas.DatetimeTZDtype):
-            column = column.dt.tz_localize(None)
-        if column.dtype.kind in "iufM" and not pandas.api.types.is_extension_array_dtype(column):
-            values = column.to_numpy()
-            series[name] = pl.Series(values.astype("datetime64[us]") if column.dtype.kind == "M" else values)
-        else:  # As text, which needs no pyarrow and lets a column hold anything.
-            series[name] = pl.Series(
-                column.astype(str).astype(object).where(column.notna(), None).tolist(), dtype=pl.String
-            )
-    return pl.LazyFrame(series)
 
 
 def _ready(data: Panel | Sales, name: str) -> Part:
@@ -163,16 +111,14 @@ def _ready(data: Panel | Sales, name: str) -> Part:
     if isinstance(data, Panel):
         return _typed(data.to_polars(), name, layout)
     start = min((each.provisional_from for each in data.coverage if each.provisional_from), default=None)
-    layout = replace(layout, traits={trait: trait for trait in data.traits})
-    table = data.table.select(*(name for name in COLUMNS if name in data.table), *data.traits)
-    return _typed(table, name, replace(layout, provisional=lambda _: start))
+    layout = replace(layout, traits={trait: trait for trait in data.traits}, provisional=lambda _: start)
+    return _typed(data.table.select(*(name for name in COLUMNS if name in data.table), *data.traits), name, layout)
 
 
 def _typed(frame: pl.DataFrame, name: str, layout: Layout) -> Part:
-    """A frame whose columns are named after their roles."""
-    table = headers.long(raw_sheets.from_frame(frame.lazy(), name), frame.columns, 1)
+    """A frame whose columns are named after their roles, or are the layout's traits."""
+    table = long(from_frame(frame.lazy(), name), frame.columns, 1)
     keys = dict(zip(frame.columns, table.names, strict=True))
-    roles = {
-        "date" if column == "period" else column: key for column, key in keys.items() if column not in layout.traits
-    }
-    return Part(table=table, layout=replace(layout, roles=roles, traits={name: keys[name] for name in layout.traits}))
+    traits = {trait: keys.pop(trait) for trait in layout.traits}
+    roles = {"date" if column == "period" else column: key for column, key in keys.items()}
+    return Part(table=table, layout=replace(layout, roles=roles, traits=traits))

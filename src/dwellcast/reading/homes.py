@@ -14,13 +14,13 @@ from dwellcast.errors import DwellcastError
 from dwellcast.reading import side_tables
 from dwellcast.reading.cells import numbers
 from dwellcast.reading.cells.text import MISSING, as_text, bare, comparable, fold, known_labels
-from dwellcast.reading.discovery import opened
-from dwellcast.reading.formats.raw_sheets import ROW
+from dwellcast.reading.formats.sheet import ROW
 from dwellcast.reading.layouts import column_roles, headers, recognition, vocabulary
 from dwellcast.reading.layouts.declaration import Layout, expression
-from dwellcast.reading.layouts.headers import Table
+from dwellcast.reading.layouts.table import Table
 from dwellcast.reading.options import ReadOptions, TableSource
 from dwellcast.reading.result import Reading
+from dwellcast.reading.sources import opened
 from dwellcast.reading.surroundings.matching import match_regions
 from dwellcast.wording import counted, listed, quoted
 

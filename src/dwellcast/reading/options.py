@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 
 TableSource: TypeAlias = Union[str, os.PathLike[str], "pl.DataFrame", "pl.LazyFrame", "pd.DataFrame"]
 Source: TypeAlias = Union[TableSource, "Panel", "Sales", "Reading"]
-"""A file, a folder, a name (`texas`, `zillow`, `uk-hpi`), a frame, or something that has already been read."""
+"""A file, a folder, a name (`texas`, `zillow`, ...), a frame, or something that has already been read."""
 
 
 class ReadOptions(TypedDict, total=False):
     """Settings for what the files do not settle themselves. None is the same as leaving one out."""
 
-    columns: Mapping[str, str] | str | None
+    columns: Mapping[str, str] | Sequence[str] | str | None
     """The column that plays each role: `{"price": "Sold for"}` or `"price=Sold for,region=Town"`."""
     where: Mapping[str, Any] | Sequence[str] | str | None
     """The rows to keep: `{"property_type": ["F", "T"]}` or `["property_type=F,T", "date=2015..2020"]`."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
     from dwellcast.reading.layouts.declaration import Layout
+
+
+class SetAside(str):
+    """A note or a caution about a file that was not used."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +67,15 @@ class Reading(Result):
                 f"no prices in {names}. Add a file that has them, or name their column with --columns price=NAME."
             )
         return self.found
+
+    def used(self) -> Reading:
+        """The same, with no word of the files and sheets that gave nothing: for a page that is passed on."""
+        return replace(
+            self,
+            entries=tuple(entry for entry in self.entries if entry.kept),
+            notes=tuple(line for line in self.notes if not isinstance(line, SetAside)),
+            cautions=tuple(line for line in self.cautions if not isinstance(line, SetAside)),
+        )
 
     def plot(self, *regions: str, target: str = "price") -> Figure:
         return self.data.plot(*regions, target=target)
@@ -164,6 +177,9 @@ def _about_panel(panel: Panel) -> list[str]:
     stale = regions[~priced[:, np.flatnonzero(priced.any(0))[-1:]].any(1)]
     if len(stale):
         lines.append(f"  No price in the last {noun}: {listed(stale, 5, '; ')}")
+    if panel.covariates:
+        counts = {name: int((~np.isnan(grid)).any(1).sum()) for name, grid in panel.covariates.items()}
+        lines.append("  Covariates: " + ", ".join(f"{name} ({counted(n, 'region')})" for name, n in counts.items()))
     placed = 0 if panel.coordinates is None else int((~np.isnan(panel.coordinates).any(1)).sum())
     return [*lines, f"  Coordinates: {f'{placed:,} of {len(regions):,} regions' if placed else 'none (see --places)'}"]
 

@@ -15,12 +15,12 @@ from dwellcast.output import unguarded
 from dwellcast.reading import limits
 from dwellcast.reading.cells import dates, numbers
 from dwellcast.reading.cells.text import MISSING, as_text, bare, tidied
-from dwellcast.reading.discovery import opened
 from dwellcast.reading.formats import files
-from dwellcast.reading.formats.raw_sheets import ROW
+from dwellcast.reading.formats.sheet import ROW
 from dwellcast.reading.layouts import column_roles, headers
-from dwellcast.reading.layouts.headers import Table
+from dwellcast.reading.layouts.table import Table
 from dwellcast.reading.options import ReadOptions, TableSource
+from dwellcast.reading.sources import opened
 from dwellcast.wording import counted, listed, quoted
 
 Kind: TypeAlias = Literal["text", "number", "date"]

@@ -1,29 +1,20 @@
-"""Dates and periods, however they are spelled. A column has few distinct ones, so each is parsed once."""
+"""A column of dates or periods. What one cell leaves open, the others settle; each spelling is parsed once."""
 
 from __future__ import annotations
 
 import re
-import unicodedata
 from dataclasses import dataclass, field
-from datetime import date, timedelta
-from functools import lru_cache
+from datetime import date
 
 import polars as pl
 
+from dwellcast.reading.cells.spellings import TIME, parse, period
 from dwellcast.reading.cells.text import as_text
 from dwellcast.reading.conventions import DateOrder
-from dwellcast.reading.limits import YEARS
 from dwellcast.wording import quoted
 
-_NAMES = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_MONTHS = {spelling: n for n, name in enumerate(_NAMES, 1) for spelling in (name, name[:3])} | {"sept": 9}
-_FILLER = {"m", "st", "nd", "rd", "th", "of", "년", "월", "일", "年", "月", "日"} | {
-    day[:end]
-    for day in ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-    for end in (3, None)
-}
-_QUARTER = {"q", "qtr", "quarter", "분기"}
-_TIME = r"(?i)(?:[T ]|, | at )\s*\d{1,2}:\d\d.*$"
+_QUARTER = r"((?:19|20)\d\d)(?:[-./:]?| 0?)([1-4])"
+_SEEN = {"text": pl.String, "date": pl.Date, "months": pl.UInt8}
 
 
 class Ambiguous(Exception):
@@ -37,90 +28,59 @@ class Ambiguous(Exception):
         self.text = text
 
 
-@lru_cache(maxsize=2**16)
-def parse(text: str, order: DateOrder = "day-first") -> date | None:
-    """The day, or the first day of the month or quarter; None if the text is not one."""
-    text = re.sub(_TIME, "", unicodedata.normalize("NFKC", text[:80]).strip()).casefold()
-    try:
-        if re.fullmatch(r"\d{5}(\.\d+)?", text):  # A spreadsheet's count of days.
-            return date(1899, 12, 30) + timedelta(int(float(text)))
-        text = re.sub(r"^(\d{6,})\.0+$", r"\1", text)
-        if re.fullmatch(r"\d{9,10}|\d{12,13}", text):  # Seconds or milliseconds since 1970.
-            return date(1970, 1, 1) + timedelta(seconds=int(text) // (1000 if len(text) > 10 else 1))
-        if packed := re.fullmatch(r"(\d{4})(\d\d)(\d\d)?(?:t\d{6}z?)?", text):
-            return date(int(packed[1]), int(packed[2]), int(packed[3] or 1))
-        return _from_parts(re.findall(r"\d+", text), set(re.findall(r"[^\W\d_]+", text)) - _FILLER, text, order)
-    except (ValueError, OverflowError):
-        return None
-
-
-def is_date(text: str) -> bool:
-    day = parse(text) or parse(text, "month-first")
-    return day is not None and day.year in YEARS
-
-
-def _from_parts(numbers: list[str], names: set[str], text: str, order: DateOrder) -> date | None:
-    year_first = bool(numbers) and len(numbers[0]) == 4
-    if len(names) == 1 and names <= _QUARTER and len(numbers) == 2:
-        quarter, year = sorted(numbers, key=len)
-        return date(_year(year), 3 * int(quarter) - 2, 1)
-    if len(names) == 1 and names <= _MONTHS.keys() and len(numbers) in (1, 2):
-        year, *day = numbers if year_first else numbers[::-1]
-        return date(_year(year), _MONTHS[names.pop()], int(day[0]) if day else 1)
-    if names or re.search(r"[$£€%]|\d,\d", text):
-        return None
-    if len(numbers) == 2 and sorted(map(len, numbers)) in ([1, 4], [2, 4]):
-        month, year = sorted(numbers, key=len)
-        return date(int(year), int(month), 1)
-    if len(numbers) == 3:
-        if year_first or order == "year-first" or "년" in text:
-            return date(_year(numbers[0]), int(numbers[1]), int(numbers[2]))
-        first, second = int(numbers[0]), int(numbers[1])
-        return date(_year(numbers[2]), *((second, first) if order == "day-first" else (first, second)))
-    return None
-
-
-def _year(digits: str) -> int:
-    if len(digits) not in (2, 4):
-        raise ValueError(digits)
-    return int(digits) + (0 if len(digits) == 4 else 2000 if int(digits) < 50 else 1900)
-
-
 @dataclass
 class DateReader:
-    """Reads one column, batch after batch, holding to the order of day and month that it first finds."""
+    """Reads one column, batch after batch, holding to the conventions that it first finds."""
 
     order: DateOrder | None = None
     periods: bool = False
     """The dates are known to name months or quarters, so 01/02, 01/03 and 01/04 are not consecutive days."""
     notes: list[str] = field(default_factory=list)
-    _seen: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema={"text": pl.String, "date": pl.Date}))
+    _seen: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_SEEN))
+    _respelling: tuple[str, str] | None = None
+    _east_of_utc: bool | None = None
 
     def __call__(self, column: pl.Series) -> pl.Series:
-        """The dates, null where a cell is not one."""
-        if column.dtype in (pl.Date, pl.Datetime):
-            return column.dt.date()
-        column = column.to_frame("date").select(as_text("date", column.dtype)).to_series()
-        dates = self._known(column)
-        if dates.null_count() == column.null_count():
-            return dates
-        spellings = column.filter(dates.is_null()).drop_nulls().unique()
-        days = spellings.str.replace(_TIME, "")
-        texts = days.unique().sort().to_list()
-        self.order = self.order or self._settle(texts)
-        found = {text: parse(text, self.order or "day-first") for text in texts}
-        if any(re.fullmatch(r"\d{4}\.0\d", text) for text in texts):
-            # As a number, 2020.10 loses its zero.
-            found |= {text: parse(text + "0") for text in texts if re.fullmatch(r"\d{4}\.1", text)}
-        new = pl.DataFrame({"text": spellings, "date": days.replace_strict(found, default=None, return_dtype=pl.Date)})
-        self._seen = pl.concat([self._seen.tail(100_000), new.drop_nulls()])
-        return dates.fill_null(column.replace_strict(spellings, new["date"], default=None, return_dtype=pl.Date))
+        """The dates, null where a cell is not one. A period is dated by its first day."""
+        if column.dtype == pl.Date:
+            return column
+        if self._east_of_utc is None:
+            self._east_of_utc = _are_local_midnights(_as_text(column.head(5000)))
+            self.notes += ["times were read as local midnights, written in UTC"] * self._east_of_utc
+        if column.dtype == pl.Datetime:
+            return (column.dt.offset_by("13h") if self._east_of_utc else column).dt.date()
+        column = _as_text(column)
+        dates = self._known(column, "date")
+        if dates.null_count() > column.null_count():
+            self._learn(column.filter(dates.is_null()).drop_nulls().unique())
+            dates = self._known(column, "date")
+        self._seen = self._seen.tail(max(100_000, len(column)))
+        if self._east_of_utc:
+            late = (_clock(column) >= 11 * 60).fill_null(False)
+            dates = (dates.cast(pl.Int32) + late.cast(pl.Int32)).cast(pl.Date)
+        return dates
 
-    def _known(self, column: pl.Series) -> pl.Series:
-        return column.replace_strict(self._seen["text"], self._seen["date"], default=None, return_dtype=pl.Date)
+    def months(self, column: pl.Series) -> pl.Series | None:
+        """The length of each period in a column that has just been read; None if none is longer than a month."""
+        return self._known(_as_text(column), "months") if (self._seen["months"] > 1).any() else None
+
+    def _known(self, column: pl.Series, name: str) -> pl.Series:
+        return column.replace_strict(self._seen["text"], self._seen[name], default=None, return_dtype=_SEEN[name])
+
+    def _learn(self, spellings: pl.Series) -> None:
+        days = spellings.str.replace(TIME, "").str.strip_chars()
+        texts = days.unique().sort().to_list()
+        if self._seen.is_empty():
+            self._respelling = _respelling([text for text in texts if re.fullmatch(r"[\d\W]+", text)])
+        self.order = self.order or self._settle(texts)
+        pattern, form = self._respelling or ("^$", "")
+        found = [(text, period(re.sub(f"^{pattern}$", form, text), self.order or "day-first")) for text in texts]
+        known = pl.DataFrame([(text, *each) for text, each in found if each], _SEEN, orient="row")
+        new = pl.DataFrame({"spelling": spellings, "text": days}).join(known, on="text")
+        self._seen = pl.concat([self._seen, new.select("date", "months", text="spelling").select(*_SEEN)])
 
     def _settle(self, texts: list[str]) -> DateOrder | None:
-        texts = [text for text in texts if not re.match(r"\d{4}", text)]
+        texts = [text for text in texts if not re.match(r"\d{3}", text)]
         both = [(text, parse(text, "day-first"), parse(text, "month-first")) for text in texts]
         differing = [(text, one, other) for text, one, other in both if one != other]
         if not differing:
@@ -138,6 +98,44 @@ class DateReader:
                 self.notes.append(f"dates were read {order}, which puts each on the 1st of a month")
                 return order
         raise Ambiguous(*differing[0])  # type: ignore[arg-type]
+
+
+def _respelling(texts: list[str]) -> tuple[str, str] | None:
+    """A pattern and its replacement, where a column's numbers together mean what none does alone."""
+    quarters = [found.groups() for text in texts if (found := re.fullmatch(_QUARTER, text))]
+    years, within = ({each[part] for each in quarters} for part in (0, 1))
+    if len(years) > 1 and len(within) > 2 and len(quarters) == sum(len(text) > 4 for text in texts):
+        return _QUARTER, r"\1Q\2"
+    if any(re.fullmatch(r"\d{4}\.0\d", text) for text in texts):  # As a number, 2020.10 loses its zero.
+        return r"(\d{4}\.1)", r"\g<1>0"
+    if any(re.fullmatch(r"1\d{6}", text) for text in texts):  # Taiwan's years had two digits until 2010.
+        return r"(\d{6})", r"0\1"
+    if len(texts) > 2 and all(re.fullmatch(r"1[0-2]\d(0\d|1[0-2])", text) for text in texts):  # Taiwan's months.
+        return r"(\d{5})", r"\g<1>01"
+    return None
+
+
+def _are_local_midnights(texts: pl.Series) -> bool:
+    """Whether the times are all one hour of the afternoon or evening in UTC, or two because of summer time."""
+    clock = _clock(texts).drop_nulls().unique().sort().to_list()
+    if not 0 < len(clock) < 3 or clock[-1] < 11 * 60 or any(minutes % 15 for minutes in clock):
+        return False
+    if len(clock) == 2:
+        return clock[1] - clock[0] in (60, 23 * 60) and not texts.str.contains(r"[+-](?:0[1-9]|1\d):?\d\d$").any()
+    return clock[0] > 12 * 60 and texts.str.contains(r"(?:Z|UTC|\+00:?00|^\d+)$").any()
+
+
+def _clock(texts: pl.Series) -> pl.Series:
+    """Minutes since midnight, in a time of day or in seconds or milliseconds since 1970."""
+    hours, minutes, seconds = (
+        pl.first().str.extract(pattern).cast(pl.Int64)
+        for pattern in (r"[T ](\d\d):\d\d", r"[T ]\d\d:(\d\d)", r"^(\d{9,10})(?:000)?$")
+    )
+    return texts.to_frame().select(pl.coalesce(60 * hours + minutes, seconds % 86400 // 60)).to_series()
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    return column.to_frame("date").select(as_text("date", column.dtype)).to_series()
 
 
 def _span(texts: list[str], order: DateOrder) -> float:

@@ -10,13 +10,14 @@ from datetime import date
 import polars as pl
 
 from dwellcast.reading.conventions import DateOrder
-from dwellcast.reading.layouts.headers import Table
+from dwellcast.reading.layouts.table import Table
 
 NUMBERS = ("price", "volume", "provisional_volume", "value", "area", "floor", "lat", "lon")
-LABELS = ("region", "code", "name", "group")
+LABELS = ("region", "code", "name", "group", "currency")
 FLAGS = ("total", "quarterly", "amends")
-TRAIT = "trait "
-"""What a trait's name follows among the roles' columns."""
+NEW_HOMES = "new homes"
+TRAIT, INDICATOR = "trait ", "indicator "
+"""What the name of a trait or an indicator follows among the roles' columns."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,13 +26,16 @@ class Layout:
 
     name: str
     roles: Mapping[str, pl.Expr | str]
-    """`date`, and any of NUMBERS, LABELS, FLAGS, `building`, `unit` and `id`.
+    """`date`, and any of NUMBERS, LABELS, FLAGS, `building`, `unit`, `id` and `deal`.
 
     `code` identifies a region across files. `total` marks a sum of regions, `quarterly` a quarter's figure in a
-    monthly file, and `amends` a row that replaces earlier ones with its `id`.
+    monthly file, and `amends` a row that replaces earlier ones with its `id`. Rows with one `deal`, date and
+    price are parts of one sale.
     """
     traits: Mapping[str, pl.Expr | str] = field(default_factory=dict)
     """What else describes a sold home, by the name that it gets."""
+    indicators: Mapping[str, pl.Expr | str] = field(default_factory=dict)
+    """Other series of the same regions, which become covariates of these names."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Its publisher's other keys for the columns."""
     sales: bool | None = False
@@ -42,16 +46,25 @@ class Layout:
     """The dropped rows that also take back a sale which an earlier download holds."""
     identity: tuple[str, ...] = ()
     """Columns that, beside the roles, tell one sale from another when files overlap."""
-    defaults: Mapping[str, str] = field(default_factory=dict)
-    """Conditions that hold unless `where` names their column, or no row meets them."""
+    defaults: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For columns that tell a file's series apart, patterns for the value to keep, the best first. They apply in
+    order, to what `where` leaves, unless it names their column. Of several values that match, the last is kept."""
     segments: Mapping[str, pl.Expr] = field(default_factory=dict)
     """Further columns for `where`."""
     provisional: Callable[[date], date | None] | None = None
     """From the newest date with a count, the first day whose count is not yet complete."""
+    changes: bool = False
+    """A file of changes to earlier ones, as is any with a row that `amends`."""
+    query: tuple[str, ...] = ()
+    """What an API was asked for, which the pages of one answer share."""
+    blocks: bool = False
+    """Whether the flats of a block that was sold whole may each be listed."""
     nominal: float | None = None
     """A price up to this is a transfer, not a sale."""
     measure: tuple[int, str] | None = None
     """A rank and a name for the kind of price. Of several kinds, the lowest rank is read."""
+    stock: str | None = None
+    """The homes that it is about, where a publisher has files for several kinds."""
     series: str | None = None
     """The name of its values as a covariate. Of a workbook's sheets, one that has such a name is preferred."""
     currency: str | None = None
@@ -67,7 +80,7 @@ class Layout:
     @property
     def keys(self) -> set[str]:
         """The columns that it reads."""
-        read = [*self.roles.values(), *self.traits.values(), *self.drops.values()]
+        read = [*self.roles.values(), *self.traits.values(), *self.indicators.values(), *self.drops.values()]
         return {key for each in read for key in expression(each).meta.root_names()}
 
 
@@ -81,8 +94,10 @@ class Publisher:
     """A function may suit the layout to the table, or decline it."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Other keys for its columns. A column that the layout uses and the table lacks is empty."""
-    headless: tuple[re.Pattern[str], str] | None = None
-    """For files with no header: what their first cell looks like, and the names of their columns."""
+    headless: Mapping[str, str] = field(default_factory=dict)
+    """For files with no header: a pattern for the start of a row, with tabs between cells, and the columns' names."""
+    mend: Callable[[bytes], bytes] | None = None
+    """Repairs the start of a text file that it writes wrongly, and leaves any other as it is."""
 
 
 def expression(given: pl.Expr | str) -> pl.Expr:

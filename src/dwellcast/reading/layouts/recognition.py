@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
 import polars as pl
 
 from dwellcast.reading.cells.text import bare, fold
-from dwellcast.reading.formats.raw_sheets import Sheet, Unrecognised
-from dwellcast.reading.layouts import column_roles, generic, headers, vocabulary
-from dwellcast.reading.layouts.declaration import Layout
-from dwellcast.reading.layouts.headers import VALUE, Table
+from dwellcast.reading.formats.sheet import Sheet
+from dwellcast.reading.layouts import column_roles, generic, headers, vocabulary, wide
+from dwellcast.reading.layouts.declaration import Layout, text
 from dwellcast.reading.layouts.publishers import PUBLISHERS
+from dwellcast.reading.layouts.table import VALUE, Table, long
+from dwellcast.reading.refusals import OtherMeasure, Unrecognised
 
 _KNOWN = vocabulary.KNOWN.union(*({*each.signature.split(), *each.aliases} for each in PUBLISHERS))
 
@@ -20,18 +22,27 @@ _KNOWN = vocabulary.KNOWN.union(*({*each.signature.split(), *each.aliases} for e
 def recognise(sheet: Sheet, names: Mapping[str, str], *, alone: bool) -> tuple[Table, Layout]:
     """The sheet's table and how to read it. `names` are the user's for some roles; `alone`, that it is the only one."""
     found = headless(sheet) or headers.locate(sheet, _KNOWN | set(map(bare, names.values())))
-    if "horizon" in found.names and any(key.endswith("lo80") for key in found.names) and not alone:
-        raise Unrecognised(f"{sheet.name} is a forecast, not a history.")
+    if not found.wide and not published(found) and not column_roles.named(found, names):
+        return _long_or_down(found, names, alone)
+    return _laid_out(found, names, alone)
+
+
+def _long_or_down(found: Table, names: Mapping[str, str], alone: bool) -> tuple[Table, Layout]:
+    """With no publisher to go by, the table is long; or else wide, with time down; or else one date and one number."""
     try:
         return _laid_out(found, names, alone)
     except Unrecognised as error:
-        wide = None if found.wide or column_roles.named(found, names) else headers.down(sheet)
-        if wide is None:
-            raise
+        refusal = error
+    if turned := wide.down(found.sheet):
         try:
-            return _laid_out(wide, names, alone)
-        except Unrecognised as second:
-            raise second if "by its title" in str(second) else error from None
+            return _laid_out(turned, names, alone)
+        except OtherMeasure:
+            raise
+        except Unrecognised:
+            pass
+    if not alone:
+        raise refusal
+    return found, generic.layout(found, {}, None, alone=True, last_resort=True)
 
 
 def titled(sheet: Sheet, names: Mapping[str, str]) -> str | None:
@@ -42,12 +53,15 @@ def titled(sheet: Sheet, names: Mapping[str, str]) -> str | None:
 
 def headless(sheet: Sheet) -> Table | None:
     """The sheet under a publisher's names, if it is one of the files that have no header."""
-    for publisher in PUBLISHERS:
-        if publisher.headless:
-            pattern, header = publisher.headless[0], publisher.headless[1].split()
-            first = next((n for n, row in enumerate(sheet.top) if sum(map(bool, row)) > len(header) / 2), None)
-            if first is not None and pattern.fullmatch(sheet.top[first][0]) and len(sheet.top[0]) >= len(header) - 1:
-                return headers.long(sheet, header[: len(sheet.top[0])], first)
+    for pattern, names in (each for publisher in PUBLISHERS for each in publisher.headless.items()):
+        header = names.split()
+        first = next((n for n, row in enumerate(sheet.top) if sum(map(bool, row)) > len(header) / 2), None)
+        if (
+            first is not None
+            and re.match(pattern, "\t".join(sheet.top[first]))
+            and len(sheet.top[0]) >= len(header) - 1
+        ):
+            return long(sheet, header[: len(sheet.top[0])], first)
     return None
 
 
@@ -76,7 +90,8 @@ def _overridden(layout: Layout, found: Table, names: Mapping[str, str], measure:
     stale = set(given) | ({"code"} if "region" in given else set()) | ({"price", "volume"} if measure else set())
     roles = {role: column for role, column in layout.roles.items() if role not in stale}
     roles |= {role: column_roles.expression(found, role, keys) for role, keys in given.items() if keys}
+    roles |= {role: text(keys[0]) for role, keys in given.items() if role in ("building", "unit") and len(keys) == 1}
     roles.setdefault("region", pl.lit("all"))
     if measure:
-        return replace(layout, roles=roles | {measure: VALUE}, drops={}, guesses=(), measure=None)
+        return replace(layout, roles=roles | {measure: VALUE}, drops={}, indicators={}, guesses=(), measure=None)
     return replace(layout, roles=roles)

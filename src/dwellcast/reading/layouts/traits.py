@@ -1,4 +1,4 @@
-"""Which of a table's other columns may describe a home, judged by their names. `rows.traits` judges their values."""
+"""Which of a table's other columns may describe a home, judged by their names. `sales.traits` judges their values."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import unicodedata
 from dwellcast.data.sales import COLUMNS
 from dwellcast.reading.cells.text import fold, words
 from dwellcast.reading.layouts import vocabulary
-from dwellcast.reading.layouts.headers import Table
+from dwellcast.reading.layouts.table import Table
 
 FROM_PRICE = "gives the price away"
 OF_THE_DEAL = "not known before a sale"

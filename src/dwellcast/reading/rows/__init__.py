@@ -1,1 +1,1 @@
-"""The rules for rows: which are kept, and whether they make a Panel or Sales."""
+"""The rules for all rows: how they are typed, which are kept, and whether they are a panel or sales."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import polars as pl
 
 from dwellcast.errors import DwellcastError
-from dwellcast.reading.formats.raw_sheets import ROW
+from dwellcast.reading.formats.sheet import ROW
 from dwellcast.reading.rows import conflicts
 from dwellcast.reading.rows.ledger import PART, Ledger
 from dwellcast.reading.rows.parsing import Part

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from typing import NoReturn
@@ -15,11 +16,11 @@ from dwellcast.output import unguarded
 from dwellcast.reading import limits
 from dwellcast.reading.cells import dates, numbers
 from dwellcast.reading.cells.numbers import NumberReader
-from dwellcast.reading.cells.text import NO_LABEL, as_text, tidied
-from dwellcast.reading.formats.raw_sheets import ROW
+from dwellcast.reading.cells.text import NO_LABEL, as_text, known_labels, tidied
+from dwellcast.reading.formats.sheet import ROW
 from dwellcast.reading.layouts import traits, vocabulary
-from dwellcast.reading.layouts.declaration import FLAGS, LABELS, NUMBERS, TRAIT, Layout, expression
-from dwellcast.reading.layouts.headers import Table
+from dwellcast.reading.layouts.declaration import FLAGS, INDICATOR, LABELS, NUMBERS, TRAIT, Layout, expression
+from dwellcast.reading.layouts.table import Table
 from dwellcast.reading.options import ReadOptions
 from dwellcast.reading.rows.segments import Segment
 from dwellcast.reading.rows.where import Condition
@@ -28,12 +29,14 @@ from dwellcast.wording import quoted
 EMPTY, NOTES, TOTALS = "empty", "notes and headings", "totals"
 IMPOSSIBLE = f"dated outside {limits.YEARS[0]}-{limits.YEARS[-1]}"
 _RANGES = {
-    "price": (0, None),
     "volume": (0, None),
     "provisional_volume": (0, None),
     "lat": (-90, 90),
     "lon": (-180, 360),
 }
+_BLANK = r"^[-.?:*\u2013\u2014]*$"
+_NO_TRAIT = f"(?i)^({'|'.join(map(re.escape, NO_LABEL))})$"
+_NO_CODE = rf"{_NO_TRAIT}|^(\W*|0+|9{{4,}}|-\d+|na|none)$"
 _VALUES = ("price", "volume", "provisional_volume", "value")
 AS_WRITTEN = {"region": "region_as_written", "unit": "unit_as_written"}
 """Where a user's own label is kept, if tidying changed it."""
@@ -50,6 +53,10 @@ class Part:
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     guesses: list[str] = field(default_factory=list)
+    quarterly: bool = False
+    """Its dates are all spelled as quarters."""
+    incomplete_from: date | None = None
+    """From this day on, it is known to hold only some of the sales."""
     days: list[pl.DataFrame] = field(default_factory=list)
     """How many rows have each `date`, kept or not: the time that the file covers. For a panel, rows with a count."""
 
@@ -83,9 +90,10 @@ def rows(part: Part, where: list[Condition], options: ReadOptions, *, compared: 
         sorted(layout.identity) if compared and not periods else [],
     )
     part.notes += layout.notes
-    part.guesses += layout.guesses
+    part.guesses += [*layout.guesses, *table.sheet.cautions]
     for batch in table.batches():
         yield reader.read(batch)
+        limits.check(part.name, part.dropped[EMPTY], limits.EMPTY_ROWS, "empty rows")
 
 
 @dataclass
@@ -127,6 +135,7 @@ class _Reader:
         """Each role's cells as `=role`, and as text the columns that the rules look at."""
         layout, schema = self.part.layout, batch.collect_schema()
         declared = {**layout.roles, **{TRAIT + name: each for name, each in layout.traits.items()}}
+        declared |= {INDICATOR + name: each for name, each in layout.indicators.items()}
         roles = {role: expression(each) for role, each in declared.items()}
         rules = [*layout.drops.values(), *self.segment.expressions, layout.withdrawn]
         ruled = {key for rule in rules for key in rule.meta.root_names()} - {"_month", "_price"} | {*self.identity}
@@ -152,16 +161,32 @@ class _Reader:
             found = pl.any_horizontal(pl.col("^=.*$").cast(pl.String).str.contains(doubt.text, literal=True))
             self._refuse(raw.filter(found), str(doubt))
         typed |= {TRAIT + name: _trait(raw[f"={TRAIT}{name}"]) for name in self.part.layout.traits}
-        typed |= {role: _labels(cells[role]) for role in LABELS if role in cells}
+        typed |= {
+            INDICATOR + name: self.part.numbers.leniently(raw[f"={INDICATOR}{name}"])
+            for name in self.part.layout.indicators
+        }
+        typed |= {
+            role: _labels(cells[role], _NO_CODE if role == "code" else _BLANK) for role in LABELS if role in cells
+        }
+        if (months := self.dates.months(cells["date"])) is not None:
+            typed["months"] = months
         typed |= {role: cells[role].fill_null(False) for role in FLAGS if role in cells}
-        typed |= {role: tidied(cells[role]) for role in ("building", "unit") if role in cells}
+        # A publisher's declaration has tidied its own.
+        typed |= {
+            role: known_labels(cells[role]) if self.part.layout.own else cells[role]
+            for role in ("building", "unit")
+            if role in cells
+        }
         for role, column in AS_WRITTEN.items():
             if self.part.layout.own and role in cells and (changed := cells[role] != typed[role].cast(pl.String)).any():
                 typed[column] = cells[role].set(~changed.fill_null(False), None)
-        if "id" in cells:
-            typed["id"] = cells["id"].hash().set(cells["id"].is_null(), None)
-        # A floor such as "ground" or an area of 0 is unknown, and the sale is none the worse.
-        unknown = {"floor": pl.col("floor").fill_nan(None), "area": pl.when(pl.col("area") > 0).then("area")}
+        ids = {"id": cells.get("id"), "deal": known_labels(cells["deal"]) if "deal" in cells else None}
+        typed |= {role: each.hash().set(each.is_null(), None) for role, each in ids.items() if each is not None}
+        # A floor such as "ground" or an area of 0 or "over 2000" is unknown, and the sale is none the worse.
+        unknown = {
+            "floor": pl.col("floor").fill_nan(None),
+            "area": pl.when(pl.col("area").fill_nan(None) > 0).then("area"),
+        }
         return pl.DataFrame(typed).with_columns(each for role, each in unknown.items() if role in typed)
 
     def _unusable(self, raw: pl.DataFrame, typed: pl.DataFrame) -> dict[str, pl.Expr]:
@@ -197,8 +222,7 @@ class _Reader:
         """Refuse the first wanted row whose date or number cannot be right."""
         if len(bad := raw.filter(wanted & typed["date"].is_null())):
             read = f" (read {self.dates.order})" if self.dates.order else ""
-            yearly = "; years alone are too coarse to forecast" if len(str(bad["=date"][0])) == 4 else ""
-            self._refuse(bad, f"{quoted(bad['=date'][0])} is not a date{read}{yearly}. Write it like 2021-04-03")
+            self._refuse(bad, f"{quoted(bad['=date'][0])} is not a date{read}. Write it like 2021-04-03")
         for role in NUMBERS:
             if role not in typed:
                 continue
@@ -218,17 +242,19 @@ class _Reader:
 
 
 def _is_native(role: str, kind: pl.DataType) -> bool:
+    if role.startswith(INDICATOR):
+        return kind.is_numeric()
     if role.startswith(TRAIT):
         return kind.is_numeric() and not traits.is_code(role.removeprefix(TRAIT))
     return kind in (pl.Date, pl.Datetime) if role == "date" else role in NUMBERS and kind.is_numeric()
 
 
-def _labels(cells: pl.Series, missing: Collection[str] = ("",)) -> pl.Series:
+def _labels(cells: pl.Series, missing: str) -> pl.Series:
     """Tidied, each different one once."""
     labels = cells.cast(pl.String).cast(pl.Categorical)
     written = labels.unique().drop_nulls().cast(pl.String)
     meant = tidied(written.str.replace_all("\0", "", literal=True))
-    meant = meant.set(meant.str.to_lowercase().is_in(list(missing)).fill_null(False), None)
+    meant = meant.set(meant.str.contains(missing).fill_null(False), None)
     if (changed := written.ne_missing(meant)).any():
         return labels.cast(pl.String).replace(written.filter(changed), meant.filter(changed)).cast(pl.Categorical)
     return labels
@@ -237,7 +263,7 @@ def _labels(cells: pl.Series, missing: Collection[str] = ("",)) -> pl.Series:
 def _trait(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_numeric():
         return cells.cast(pl.Float64).replace([float("inf"), float("-inf")], None).fill_nan(None)
-    return _labels(cells, NO_LABEL)
+    return _labels(cells, _NO_TRAIT)
 
 
 def _canonical(key: str) -> pl.Expr:

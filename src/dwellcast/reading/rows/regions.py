@@ -1,14 +1,12 @@
-"""One name for each region across all the files, and no total among them."""
+"""One name for each region across all the files."""
 
 from __future__ import annotations
 
 import polars as pl
 
-from dwellcast.reading.cells import countries
-from dwellcast.reading.cells.text import comparable, fold
-from dwellcast.reading.layouts import vocabulary
+from dwellcast.reading.cells.text import comparable
 from dwellcast.reading.rows.ledger import Ledger
-from dwellcast.reading.rows.parsing import AS_WRITTEN, TOTALS
+from dwellcast.reading.rows.parsing import AS_WRITTEN
 from dwellcast.wording import listed
 
 
@@ -55,29 +53,6 @@ def restore_spellings(ledger: Ledger, named: pl.DataFrame) -> pl.DataFrame:
     return named
 
 
-def drop_totals(ledger: Ledger, *, sales: bool) -> None:
-    """Leave out nations and other sums of regions, unless there is nothing else."""
-    own = ledger.among([part for part in ledger.parts if part.layout.own])
-    regions = ledger.rows["region"].unique().cast(pl.String)
-    totals = set(regions.filter(regions.str.contains(vocabulary.TOTAL)))
-    nations = [region for region in regions if fold(region) in vocabulary.COUNTRIES]
-    if not sales and any(part.layout.own for part in ledger.parts):
-        totals.update(nations if len(nations) == 1 and not countries.are_countries(set(regions) - totals) else ())
-        totals.update(_sums(ledger.rows.filter(own & ~pl.col("region").is_in(totals))))
-    is_total = pl.col("region").is_in(totals) & own if totals else pl.lit(False)
-    if "total" in ledger.rows:
-        is_total |= pl.col("total").fill_null(False)
-    found = ledger.rows.select("region", is_total=is_total)
-    names = found["region"].filter(found["is_total"]).unique().cast(pl.String).sort()
-    if found["is_total"].all():
-        if names.to_list() not in ([], ["all"]):
-            ledger.notes.append(f"Totals, kept because there is no other region: {listed(names, separator='; ')}")
-    elif len(names):
-        ledger.notes.append(f"Totals, which are not regions: {listed(names, separator='; ')}")
-        ledger.drop(found["is_total"], TOTALS)
-    ledger.forget("total")
-
-
 def _commonest_spellings(ledger: Ledger, regions: pl.Series, sales: bool) -> dict[str, str]:
     """Names that differ only in case, spacing or a full stop are one region, unless a panel has both in one period."""
     key = comparable(pl.col("region"))
@@ -94,14 +69,3 @@ def _commonest_spellings(ledger: Ledger, regions: pl.Series, sales: bool) -> dic
     if len(changes):
         ledger.warnings.append(f"read as one region: {listed((f'{a} and {b}' for a, b in changes.rows()), 3, '; ')}")
     return dict(changes.rows())
-
-
-def _sums(rows: pl.DataFrame) -> list[str]:
-    """The region, if any, whose count is always that of three or more others together."""
-    if "volume" not in rows:
-        return []
-    volume = pl.col("volume")
-    rows = rows.select("region", "date", "volume").drop_nulls().filter(pl.len().over("date") > 3)
-    half = (2 * volume - volume.sum().over("date")).abs() <= 0.002 * volume
-    found = rows.with_columns(half=half).group_by("region").agg(pl.col("half").all() & (volume.n_unique() >= 6))
-    return found.filter("half")["region"].cast(pl.String).to_list()

@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from dwellcast.errors import DwellcastError
-from dwellcast.reading.cells import dates
+from dwellcast.reading.cells import spellings
 from dwellcast.reading.cells.text import fold, tidy
 from dwellcast.wording import listed
 
@@ -119,10 +119,10 @@ def _comparable(text: str) -> str:
 def _days(value: str) -> tuple[date, date]:
     if re.fullmatch(r"\d{4}", value):
         return date(int(value), 1, 1), date(int(value), 12, 31)
-    first = dates.parse(value)
-    if first is None or first != dates.parse(value, "month-first"):
+    first = spellings.parse(value)
+    if first is None or first != spellings.parse(value, "month-first"):
         raise ValueError(value)
-    quarter = "q" in value.lower()
+    quarter = spellings.period(value) == (first, 3)
     if not quarter and len(re.findall(r"\d+|[a-zA-Z]{3,}", value)) != 2 and len(value) != 6:
         return first, first
     month = first.month + 2 * quarter

@@ -11,26 +11,50 @@ import polars as pl
 from dwellcast.data.gaps import carried_forward, last_seen
 from dwellcast.data.panel import Grid, Panel
 from dwellcast.errors import DwellcastError
+from dwellcast.reading import limits
 from dwellcast.reading.cells.text import fold
-from dwellcast.reading.discovery import Gathered, opened
+from dwellcast.reading.discovery import Gathered
+from dwellcast.reading.formats import files
 from dwellcast.reading.options import ReadOptions
+from dwellcast.reading.result import SetAside
+from dwellcast.reading.rows import parsing
 from dwellcast.reading.rows.parsing import Part
+from dwellcast.reading.sources import opened
 from dwellcast.reading.surroundings import series
 from dwellcast.wording import listed
 
-MOST_COVARIATES = 8
 _MOST_SCENARIO_YEARS = 10
 
 
 def with_covariates(panel: Panel, codes: dict[str, str], options: ReadOptions, found: Gathered) -> Panel:
-    """The panel with the `covariates` and `scenario` of the options. Their tables and notes are added to `found`."""
-    covariates, scenario = dict(panel.covariates), dict(panel.scenario)
+    """The panel with the indicators that came with it, and the `covariates` and `scenario` of the options.
+
+    What was asked for comes last, and takes an indicator's place. Their tables and notes are added to `found`.
+    """
+    given: dict[str, Grid] = {}
     for name, source, rows in _given(options.get("covariates"), panel, codes, options, found):
-        if name in covariates or len(covariates) == MOST_COVARIATES:
-            raise DwellcastError(f"{source.name}: covariates need different names, and {MOST_COVARIATES} is the most.")
-        covariates[name] = _past(name, source, rows, panel)
+        if name in given or len(given) == limits.COVARIATES:
+            raise DwellcastError(
+                f"{source.name}: covariates need different names, and {limits.COVARIATES} is the most."
+            )
+        given[name] = _past(name, source, rows, panel)
+    own = {name: grid for name, grid in panel.covariates.items() if name not in given}
+    for part in found.indicators:
+        for name, value in part.layout.indicators.items():
+            if name in own or name in given:
+                found.warnings.append(SetAside(f"set aside {part.name}: {name} is read from another file"))
+            elif (
+                grid := _indicator(
+                    series.Request.of(name, part.table, part.layout, value), panel, codes, options, found
+                )
+            ) is not None:
+                own[name] = grid
+    if over := list(own)[limits.COVARIATES - len(given) :]:
+        found.warnings.append(f"not used, since {limits.COVARIATES} covariates is the most: {listed(over)}")
+    covariates = {name: grid for name, grid in own.items() if name not in over} | given
+    scenario = {name: grid for name, grid in panel.scenario.items() if name in covariates}
     for name, source, rows in _given(options.get("scenario"), panel, codes, options, found):
-        alike = [known for known in covariates if fold(known) == fold(name) or len(covariates) == 1]
+        alike = [known for known in covariates if fold(known) == fold(name)] or list(given or covariates)
         if len(alike) != 1 or (alike[0] in scenario and alike[0] not in panel.scenario):
             raise DwellcastError(
                 f"{source.name}: a scenario has one column for each covariate that it sets, under that one's name. "
@@ -39,6 +63,32 @@ def with_covariates(panel: Panel, codes: dict[str, str], options: ReadOptions, f
         scenario[alike[0]] = _future(source, rows, panel)
         found.warnings.append(f"the forecast supposes the scenario for {alike[0]} in {source.name}")
     return replace(panel, covariates=covariates, scenario=scenario)
+
+
+def set_aside(found: Gathered, options: ReadOptions) -> None:
+    """Count the rows of the indicators, when there are no prices for them to go with."""
+    for part in found.indicators:
+        for name, value in part.layout.indicators.items():
+            found.parts.append(alone := series.Request.of(name, part.table, part.layout, value).part)
+            with files.failures(alone.name):
+                alone.dropped["an indicator, with no prices beside it"] += sum(
+                    map(len, parsing.rows(alone, [], options, compared=False))
+                )
+
+
+def _indicator(
+    request: series.Request, panel: Panel, codes: dict[str, str], options: ReadOptions, found: Gathered
+) -> Grid | None:
+    """Nobody asked for an indicator, so one that does not fit the panel is set aside, and stops nothing."""
+    try:
+        rows, warnings = series.read(replace(request, national=False), panel, codes, options)
+        grid = _past(request.name, request.part, rows, panel)
+    except DwellcastError as error:
+        found.warnings.append(SetAside(f"{request.name} is not used: {str(error).removesuffix('.')}"))
+        return None
+    found.parts.append(request.part)
+    request.part.notes += warnings
+    return grid
 
 
 def _given(

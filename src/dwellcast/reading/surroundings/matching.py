@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 import polars as pl
@@ -35,9 +35,14 @@ def match_regions(labels: pl.Series, data: Panel | Sales | Reading) -> pl.Series
     shown = zip(data.shown_names, regions, strict=True) if isinstance(data, Panel) else ()
     texts = labels.to_frame("region").select(as_text("region", labels.dtype)).to_series()
     distinct = texts.drop_nulls().unique().to_list()
-    found = matched(distinct, [*((code, region) for region, code in codes.items()), *shown])
+    found = matched(distinct, [*each_code(codes), *shown])
     found |= matched(distinct, [(region, region) for region in regions])
     return texts.replace_strict(found, default=None, return_dtype=pl.String)
+
+
+def each_code(codes: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Each code with its region. One that has had several has them all, joined by slashes."""
+    return [(code, region) for region, joined in codes.items() for code in joined.split("/")]
 
 
 def matched(labels: Iterable[str], offered: Iterable[tuple[str, T]]) -> dict[str, T]:

@@ -12,9 +12,9 @@ from dwellcast.data.texas import BUNDLED
 from dwellcast.errors import DwellcastError
 from dwellcast.reading.cells import numbers
 from dwellcast.reading.cells.text import as_text, fold
-from dwellcast.reading.formats.raw_sheets import ROW, Sheet
+from dwellcast.reading.formats.sheet import ROW, Sheet
 from dwellcast.reading.layouts import headers, vocabulary
-from dwellcast.reading.surroundings.matching import matched, town, town_key
+from dwellcast.reading.surroundings.matching import each_code, matched, town, town_key
 from dwellcast.wording import listed, quoted
 
 Point = tuple[float, float]
@@ -29,8 +29,9 @@ def from_sheets(sheets: Iterable[Sheet], regions: pl.DataFrame) -> dict[str, Poi
         offered = _offered(column, places)
         for own in ("code", "region"):
             labels = dict(regions.select("region", key=own).drop_nulls().rows())
-            meant = matched(labels.values(), offered)
-            found = {region: meant[label] for region, label in labels.items() if label in meant}
+            pairs = each_code(labels) if own == "code" else [(label, region) for region, label in labels.items()]
+            meant = matched((label for label, _ in pairs), offered)
+            found = {region: meant[label] for label, region in pairs if label in meant}
             # Unrelated lists of numbers have a few in common.
             if own != "code" or 2 * len(found) >= min(len(dict(offered)), len(labels)):
                 matches.append(found)

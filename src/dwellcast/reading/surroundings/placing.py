@@ -9,7 +9,7 @@ import polars as pl
 
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
-from dwellcast.reading.formats.raw_sheets import Sheet
+from dwellcast.reading.formats.sheet import Sheet
 from dwellcast.reading.rows.ledger import Ledger
 from dwellcast.reading.surroundings import places
 from dwellcast.reading.surroundings.places import Point

@@ -12,16 +12,17 @@ from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.reading.cells.text import as_text, fold
 from dwellcast.reading.formats import files
-from dwellcast.reading.formats.raw_sheets import ROW, Sheet, Unrecognised
-from dwellcast.reading.layouts import column_roles, headers, vocabulary
+from dwellcast.reading.formats.sheet import ROW, Sheet
+from dwellcast.reading.layouts import column_roles, contents, headers, vocabulary, wide
 from dwellcast.reading.layouts.declaration import Layout
-from dwellcast.reading.layouts.headers import VALUE, Table
 from dwellcast.reading.layouts.recognition import published
+from dwellcast.reading.layouts.table import PERIOD, VALUE, Table
 from dwellcast.reading.options import ReadOptions, TableSource
-from dwellcast.reading.rows import parsing
+from dwellcast.reading.refusals import Unrecognised
+from dwellcast.reading.rows import parsing, periods
 from dwellcast.reading.rows.parsing import Part
 from dwellcast.reading.rows.where import Condition
-from dwellcast.reading.surroundings.matching import matched
+from dwellcast.reading.surroundings.matching import each_code, matched
 from dwellcast.wording import counted, listed
 
 _KEYS = ("date", "region", "code", "total")
@@ -81,6 +82,9 @@ def read(request: Request, panel: Panel, codes: dict[str, str], options: ReadOpt
         rows = pl.concat(parsing.rows(part, request.conditions, options, compared=False), how="diagonal")
     if rows.is_empty():
         raise DwellcastError(f"{part.name} holds no dated values of {name}.")
+    if "months" in rows and (coarser := (rows["months"] > rows["months"].min()).fill_null(False)).any():
+        part.dropped[periods.COARSER] += int(coarser.sum())
+        rows = rows.filter(~coarser)
     rows = rows.cast({pl.Categorical: pl.String}).with_columns(label=pl.coalesce(pl.col("^code$"), "region"))
     if len(clashes := rows.filter(pl.col("value").n_unique().over("label", "date") > 1)):
         first = clashes.filter(date=clashes["date"][0], label=clashes["label"][0])
@@ -111,7 +115,8 @@ def _labels(rows: pl.DataFrame, panel: Panel, codes: dict[str, str]) -> dict[int
     for names in (panel.groups or (), panel.shown_names, panel.regions):
         meant: dict[str, str] = matched(names, offered)
         found |= {row: meant[name] for row, name in enumerate(names) if name in meant}
-    by_code = {row: key for row, each in enumerate(panel.regions) if (key := codes.get(each, each)) in own_codes}
+    keys = {region: code for code, region in each_code(codes) if code in own_codes}
+    by_code = {row: key for row, each in enumerate(panel.regions) if (key := keys.get(each, each)) in own_codes}
     # Two publishers' numbers for their regions have a few in common by chance.
     return found | by_code if 2 * len(by_code) >= len(found) else found
 
@@ -120,13 +125,14 @@ def _laid_out(sheet: Sheet, panel: Panel) -> tuple[Table, Layout]:
     table = headers.locate(sheet, vocabulary.KNOWN)
     if known := published(table):
         return known
-    if not table.wide and (down := headers.down(sheet)):
+    if not table.wide and (down := wide.down(sheet)):
         if len(table.names) > 1 + _MOST_COLUMNS and (known := published(down)):
             return known
         if len(set(matched(table.headings, [(name, name) for name in panel.shown_names]).values())) > 1:
             table = down
     unwanted: column_roles.Chosen = {role: [] for role in ("price", "volume", "building", "unit", "area", "floor")}
     chosen, _ = column_roles.choose(table, unwanted)
+    chosen.setdefault("date", [key for key in vocabulary.YEAR if key in table.names][:1])
     roles = {role: column_roles.expression(table, role, keys) for role, keys in chosen.items() if keys}
     return table, Layout(name="", roles=roles, own=True)
 
@@ -134,10 +140,11 @@ def _laid_out(sheet: Sheet, panel: Panel) -> tuple[Table, Layout]:
 def _requests(table: Table, layout: Layout, column: str | None) -> list[Request]:
     sheet = table.sheet
     if "date" not in layout.roles:
-        raise Unrecognised(f"{sheet.name}: cannot tell which column holds the date. Head it `date`.")
+        raise Unrecognised(sheet.name, "does not show which column holds the date", "Head it `date`.")
     if table.wide or (layout.series and not table.find(column or "")):
         conditions = _choosing(table, layout, column) if column else []
         name = layout.series if conditions and layout.series and sheet.tab else column or layout.series
+        name = name or next(iter(layout.indicators), None)
         request = Request.of(
             name or sheet.title or "covariate", table, layout, VALUE if table.wide else layout.roles["price"]
         )
@@ -146,14 +153,12 @@ def _requests(table: Table, layout: Layout, column: str | None) -> list[Request]
         layout, roles={role: each for role, each in layout.roles.items() if role in (*_KEYS, "lat", "lon")}, drops={}
     ).keys
     numeric = [
-        key
-        for key in table.names
-        if key not in taken and len(table.values(key)) and column_roles.is_numeric(table, key)
+        key for key in table.names if key not in taken and len(table.values(key)) and contents.is_numeric(table, key)
     ]
     keys = [key for key in numeric if column is None or key == table.find(column)]
     if not 0 < len(keys) <= _MOST_COLUMNS:
         offered = listed((table.names[key] for key in numeric), 40) or "none"
-        raise Unrecognised(f"{sheet.name}: choose a column, as in FILE:COLUMN. Those with numbers are: {offered}.")
+        raise Unrecognised(sheet.name, "has no one column to take", f"Choose one as in FILE:COLUMN, of: {offered}.")
     names = {
         key: sheet.title if fold(table.names[key]) == "value" and sheet.title else table.names[key] for key in keys
     }
@@ -162,7 +167,7 @@ def _requests(table: Table, layout: Layout, column: str | None) -> list[Request]
 
 def _choosing(table: Table, layout: Layout, label: str) -> list[Condition]:
     """The condition that keeps the one series with this label, such as a measure or a country, if there is one."""
-    keys = [key for key in table.names if key not in (VALUE, headers.PERIOD)]
+    keys = [key for key in table.names if key not in (VALUE, PERIOD)]
     for batch in table.batches():
         schema = batch.collect_schema()
         wanted = label.strip().lower()

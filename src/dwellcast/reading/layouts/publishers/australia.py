@@ -3,7 +3,7 @@
 import polars as pl
 
 from dwellcast.reading.layouts.declaration import Layout, Publisher, text
-from dwellcast.reading.layouts.headers import PERIOD, SERIES, VALUE, Table
+from dwellcast.reading.layouts.table import PERIOD, SERIES, VALUE, Table
 
 _MEASURE = pl.col(SERIES).str.extract(r"^([^;]*)")
 _PLACE = pl.col(SERIES).str.extract(r"([^;]*);\s*$").str.strip_chars()
@@ -26,9 +26,11 @@ def _layout(table: Table) -> Layout:
             "dwelling": _MEASURE.str.extract(r"(?i)(house|attached|residential)").str.to_lowercase(),
             "seriestype": text("seriestype"),
         },
-        defaults={"dwelling": "house", "seriestype": "original"},
+        defaults={"dwelling": ("house",), "seriestype": ("original",)},
         drops={"neither prices nor numbers of sales": ~(_PRICE | _COUNT)},
-        currency="1,000 AUD" if units.str.contains("'000").any() else "AUD" if (units == "$").any() else None,
+        provisional=lambda newest: newest.replace(day=1),
+        notes=("the newest quarter is preliminary: its count is provisional, and its price will be revised",),
+        currency="1,000 AUD" if units.str.contains("'000").any() else "AUD" if (units == "$").any() else "index",
     )
 
 

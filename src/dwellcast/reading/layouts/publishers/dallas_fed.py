@@ -3,7 +3,7 @@
 import polars as pl
 
 from dwellcast.reading.layouts.declaration import Layout, Publisher
-from dwellcast.reading.layouts.headers import PERIOD, SERIES, VALUE, Table
+from dwellcast.reading.layouts.table import PERIOD, SERIES, VALUE, Table
 
 _SHEETS = {"HPI": "nominal index", "RHPI": "real index", "PDI": "nominal income", "RPDI": "real income"}
 _AGGREGATE = pl.col(SERIES).str.starts_with("Aggregate")

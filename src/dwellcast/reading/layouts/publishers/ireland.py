@@ -1,5 +1,7 @@
 """Ireland's Residential Property Price Register. Addresses are free text, so they do not identify homes."""
 
+from datetime import date
+
 import polars as pl
 
 from dwellcast.reading.layouts.declaration import Layout, Publisher, among, text
@@ -19,6 +21,13 @@ _TRAITS: dict[str, pl.Expr | str] = {
     "postcode": pl.coalesce(text("eircode").str.head(3), text("postalcode")),
 }
 
+
+def _provisional(newest: date) -> date:
+    """Sales are filed up to three months late."""
+    year, month = divmod(12 * newest.year + newest.month - 3, 12)
+    return date(year, month + 1, 1)
+
+
 SALES = Publisher(
     signature="dateofsale county price notfullmarketprice",
     layout=Layout(
@@ -29,6 +38,8 @@ SALES = Publisher(
         drops={"not full market price": among("notfullmarketprice", "Yes")},
         identity=("address",),
         segments={"newbuild": _NEW.fill_null("N")},
+        provisional=_provisional,
+        blocks=True,
         currency="EUR",
         dates="day-first",
         notes=("new homes' prices exclude VAT, as the register gives them",),

@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from dwellcast.data.texas import BUNDLED
 from dwellcast.reading.layouts.declaration import Layout, Publisher, among, joined, text
-from dwellcast.reading.layouts.headers import Table
+from dwellcast.reading.layouts.publishers import korean_districts
+from dwellcast.reading.layouts.table import Table
 
 _ALIASES = {
     **{"dealamount": "거래금액", "excluusear": "전용면적", "floor": "층", "umdnm": "법정동", "sggcd": "지역코드"},
@@ -49,20 +49,21 @@ def _digits(key: str) -> pl.Expr:
 
 
 def _layout(table: Table) -> Layout:
-    districts = pl.read_parquet((BUNDLED / "korean_districts.parquet").read_bytes())
-    code, name = districts["code"], districts["name"]
     if "시군구" in table.names:
-        region, locality = _ADDRESS.str.extract(_DISTRICT), _ADDRESS.str.replace(_DISTRICT, "")
+        region, locality = (
+            korean_districts.undivided(_ADDRESS.str.extract(_DISTRICT)),
+            _ADDRESS.str.replace(_DISTRICT, ""),
+        )
     else:
-        region, locality = text("지역코드").replace(code, name), text("법정동")
+        region, locality = korean_districts.named(text("지역코드")), text("법정동")
     month = _digits("계약년월") if "계약년월" in table.names else _digits("년") + _digits("월").str.zfill(2)
     # Early downloads give the day as a range, such as 11~20.
     day = text("일").str.extract(r"^(\d+)").fill_null("1").str.zfill(2)
     roles = {
         "date": month + day,
         "region": region,
-        "code": region.replace_strict(name, code, default=None),
-        "building": pl.when(text("단지명").is_not_null()).then(joined(locality, text("단지명"))),
+        "code": korean_districts.codes(region),
+        "building": pl.when(text("단지명").is_not_null()).then(joined(locality, text("단지명").str.normalize("NFC"))),
     }
     street = text("도로명").str.replace(r"\s+[\d-]+$", "")
     traits: dict[str, pl.Expr | str] = {
@@ -71,7 +72,8 @@ def _layout(table: Table) -> Layout:
         "built": "건축년도",
         "kind": "주택유형",
     }
-    return replace(_SHARED, roles={**_SHARED.roles, **roles}, traits=traits)
+    query = tuple(table.sample[key][0] for key in ("지역코드", "년", "월") if table.sheet.page and key in table.names)
+    return replace(_SHARED, roles={**_SHARED.roles, **roles}, traits=traits, query=query)
 
 
 SALES = Publisher(signature="거래금액 전용면적 일", aliases=_ALIASES, layout=_layout)

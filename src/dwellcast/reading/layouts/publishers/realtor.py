@@ -20,8 +20,16 @@ HISTORY = Publisher(
             "total": text("country").is_not_null(),
             "price": "medianlistingprice",
         },
+        indicators={
+            "inventory": "activelistingcount",
+            "days_to_pending": "mediandaysonmarket",
+            "new_listings": "newlistingcount",
+        },
         measure=(8, "median list price"),
         currency="USD",
-        notes=("prices are median asking prices; the file has no sales",),
+        notes=(
+            "prices are median asking prices; the file has no sales",
+            "days_to_pending is its median days on the market",
+        ),
     ),
 )

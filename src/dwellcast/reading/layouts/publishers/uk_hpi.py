@@ -6,7 +6,7 @@ import polars as pl
 
 from dwellcast.reading.layouts import vocabulary
 from dwellcast.reading.layouts.declaration import Layout, Publisher, last_year, text
-from dwellcast.reading.layouts.headers import PERIOD, SERIES, SUBHEADING, VALUE, Table
+from dwellcast.reading.layouts.table import PERIOD, SERIES, SUBHEADING, VALUE, Table
 
 _CODE = r"^[EWSNK]\d{8}$"
 
@@ -51,7 +51,7 @@ def _london(table: Table) -> Layout | None:
 
 def _measured(layout: Layout, *, index: bool) -> Layout:
     if index:
-        return replace(layout, measure=(9, "index"), currency=None)
+        return replace(layout, measure=(9, "index"), currency="index")
     return replace(layout, measure=(1, "average price")) if "price" in layout.roles else layout
 
 

@@ -6,13 +6,17 @@ from dataclasses import replace
 import polars as pl
 
 from dwellcast.reading.cells.text import fold
-from dwellcast.reading.layouts.declaration import Layout, Publisher, among, joined, text
-from dwellcast.reading.layouts.headers import PERIOD, VALUE, Table
+from dwellcast.reading.layouts.declaration import NEW_HOMES, Layout, Publisher, among, joined, text
+from dwellcast.reading.layouts.table import PERIOD, VALUE, Table
 
 # The first pattern that the folded file name holds gives the role and the measure. Earlier prices are preferred.
 _MEASURES = {
-    "zhvf|growth|perc|pct|cut|ratio|tolist|doz|days|invt|inventory|listings|pending|heat|income|payment|afford"
-    "|zordi|totaltransaction|persqft|foreclos": (None, "neither prices nor numbers of sales"),
+    "zhvf|growth|perc|pct|cut|ratio|tolist|income|payment|afford|zordi|totaltransaction|persqft|foreclos": (None, ""),
+    "invt|inventory": ("indicator", "inventory"),
+    "dozpending|daystopending": ("indicator", "days_to_pending"),
+    "markettemp|heat": ("indicator", "heat"),
+    "newlistings": ("indicator", "new_listings"),
+    "doz|days|listings|pending": (None, ""),
     "salescount|salecount": ("volume", "sales count"),
     "mediansaleprice|saleprices": ("price", "median sale price"),
     "meansaleprice": ("price", "mean sale price"),
@@ -20,6 +24,8 @@ _MEASURES = {
     "mlp|listingprice|listprice": ("price", "median list price"),
     "zori|zri|rental": ("price", "rent"),
 }
+_STOCKS = {"new_?con": NEW_HOMES, "_sfrcondo": "houses and condos", "_sfr_": "houses", "_condo_": "condos"}
+_OTHER = {"neither prices nor numbers of sales": pl.lit(True)}
 _NAME = text("regionname")
 _STATE = pl.coalesce(text("state"), text("statename"))
 _ZIP = _NAME.str.contains(r"^\d{3,5}$")
@@ -45,20 +51,28 @@ _SHARED = Layout(
 
 
 def _layout(table: Table) -> Layout:
-    title = fold(table.sheet.title)
+    title = table.sheet.title.lower()
+    stock = next((stock for pattern, stock in _STOCKS.items() if re.search(pattern, title)), None)
     for rank, (pattern, (role, name)) in enumerate(_MEASURES.items()):
-        if re.search(pattern, title):
-            if role is None:
-                return replace(_SHARED, drops={name: pl.lit(True)})
-            smoothed = "sm" in table.sheet.title.lower().split("_")
-            return replace(
-                _SHARED,
-                name=f"Zillow {name}",
-                roles={**_SHARED.roles, role: VALUE},
-                measure=(rank, name) if role == "price" else None,
-                series="rent" if name == "rent" else None,
-                notes=("the series is smoothed, so it looks easier to forecast than sales are",) if smoothed else (),
-            )
+        if not re.search(pattern, fold(title)):
+            continue
+        if role is None:
+            return replace(_SHARED, drops=_OTHER)
+        if role == "indicator":
+            return replace(_SHARED, indicators={name: VALUE})
+        rank, name = (rank + len(_MEASURES), f"{name} of {stock}") if stock == NEW_HOMES else (rank, name)
+        smoothed = "sm" in title.split("_")
+        return replace(
+            _SHARED,
+            name=f"Zillow {name}",
+            roles={**_SHARED.roles, role: VALUE},
+            measure=(rank, name) if role == "price" else None,
+            stock=stock,
+            series="rent" if name == "rent" else None,
+            notes=("the series is smoothed, so it looks easier to forecast than sales are",) if smoothed else (),
+        )
+    if "_uc_" in title:  # Zillow's own name, for a measure that is not known here.
+        return replace(_SHARED, drops=_OTHER)
     typical = table.sample.select(pl.col(VALUE).cast(pl.Float64, strict=False).median()).item() or 0
     role, noun = ("price", "prices") if typical >= 20_000 else ("volume", "numbers of sales")
     guess = f"the name does not say what the file measures; by their size, the cells were read as {noun}"

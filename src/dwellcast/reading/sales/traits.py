@@ -1,47 +1,20 @@
-"""The traits of sold homes: numbers or labels, less those whose values show that they must not be used."""
+"""The traits of sold homes: those that a name allows, less those whose values show that they must not be used."""
 
 from __future__ import annotations
 
 import numpy as np
 import polars as pl
 
-from dwellcast.reading.cells import dates
-from dwellcast.reading.cells.text import as_text
-from dwellcast.reading.formats.raw_sheets import ROW
+from dwellcast.reading.cells import spellings
+from dwellcast.reading.formats.sheet import ROW
 from dwellcast.reading.layouts import traits
 from dwellcast.reading.layouts.declaration import TRAIT
 from dwellcast.reading.rows.ledger import Ledger
-from dwellcast.reading.rows.parsing import Part
 
-_LEAST_NUMERIC = 0.95
-"""The share of a column's cells that must be numbers. The rest are then unknown."""
 _LEAST_SALES, _MOST_SALES = 30, 20_000
 """Values are judged on this many sales."""
 _IN_STEP = 0.97
 """Goodman and Kruskal's gamma. Against the price in Seattle, floor area reaches 0.47 and building grade 0.56."""
-
-
-def typed(rows: pl.DataFrame, part: Part) -> pl.DataFrame:
-    """One table's rows, with each trait that holds numbers as Float64."""
-    for name in part.layout.traits:
-        column = rows[TRAIT + name]
-        if column.dtype != pl.Categorical or traits.is_code(name):
-            continue
-        counts = column.drop_nulls().value_counts(name="_count")
-        texts = counts[column.name].cast(pl.String)
-        if texts.str.contains(r"^0\d").any() or not texts.str.contains(r"\d").any():
-            continue
-        found = part.numbers.leniently(texts)
-        if np.average(found.is_not_null(), weights=counts["_count"]) >= _LEAST_NUMERIC:
-            column = column.cast(pl.String).replace_strict(texts, found, default=None, return_dtype=pl.Float64)
-            rows.replace_column(rows.get_column_index(column.name), column)
-    return rows
-
-
-def as_labels(rows: pl.DataFrame, names: set[str]) -> pl.DataFrame:
-    """These traits as text, because another table has them so."""
-    numeric = [name for name in names if rows.schema.get(name) == pl.Float64]
-    return rows.with_columns(as_text(name, pl.Float64()).cast(pl.Categorical) for name in numeric) if numeric else rows
 
 
 def chosen(ledger: Ledger) -> tuple[list[str], dict[str, str]]:
@@ -56,7 +29,7 @@ def chosen(ledger: Ledger) -> tuple[list[str], dict[str, str]]:
     left_out: dict[str, str] = {}
     for part in parts:
         headings = {name: part.table.names.get(str(key), name) for name, key in part.layout.traits.items()}
-        left_out |= {headings[name]: reasons[name] for name in headings if name in reasons}
+        left_out |= {headings[name]: reasons[name] for name in headings if name in reasons and part.layout.own}
         for heading in part.unused():
             left_out[heading] = (part.layout.own and traits.objection(heading)) or "not needed"
     return [name for name in names if name not in reasons], left_out
@@ -68,7 +41,7 @@ def _objection(sample: pl.DataFrame, name: str) -> str | None:
         return None
     column, price = sample[name], sample["price"].to_numpy()
     if column.dtype != pl.Float64:
-        if np.mean([dates.is_date(text) for text in column.head(50)]) > 0.9 and not traits.is_code(name):
+        if np.mean([spellings.is_date(text) for text in column.head(50)]) > 0.9 and not traits.is_code(name):
             return traits.OF_THE_DEAL
         if distinct > 0.9 * len(sample) and not traits.is_code(name) and "street" not in name:
             return traits.IDENTIFIER

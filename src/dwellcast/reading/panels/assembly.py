@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from dwellcast.data.calendar import Frequency, spacing
-from dwellcast.data.panel import Panel
+from dwellcast.data.panel import Grid, Panel
 from dwellcast.data.sales import check_cells
 from dwellcast.errors import DwellcastError
+from dwellcast.reading import limits
+from dwellcast.reading.layouts import contents
+from dwellcast.reading.layouts.declaration import INDICATOR
 from dwellcast.reading.rows import conflicts
 from dwellcast.reading.rows.ledger import PART, Ledger
 from dwellcast.wording import counted, listed
@@ -28,6 +32,7 @@ def build(ledger: Ledger, currency: str | None) -> Panel | None:
         ledger.rows = ledger.rows.with_columns(pl.col("price").replace(0, None))
         ledger.drop(pl.all_horizontal(pl.col(values).is_null()), "a price of 0")
     rows = _merged(ledger, values, frequency)
+    conflicts.check_signs(ledger)
     if "price" not in values or rows["price"].is_null().all():
         return None
     priced = rows.filter(pl.col("price").is_not_null())["region"].unique()
@@ -38,7 +43,39 @@ def build(ledger: Ledger, currency: str | None) -> Panel | None:
         rows = rows.filter(~unpriced)
     check_cells(len(priced), int(rows.select(_MONTH.max() - _MONTH.min()).item()) // frequency.value + 1)
     panel = Panel.from_table(rows, frequency=frequency, currency=currency)
-    return replace(panel, names=None) if panel.names == panel.regions else panel
+    _note_unused(ledger)
+    return replace(
+        panel, names=None if panel.names == panel.regions else panel.names, covariates=_indicators(rows, panel, ledger)
+    )
+
+
+def _indicators(rows: pl.DataFrame, panel: Panel, ledger: Ledger) -> dict[str, Grid]:
+    """The indicators that came as columns, each in the period of its row."""
+    names = [name for name in rows.columns if name.startswith(INDICATOR) and rows[name].count()]
+    if over := names[limits.COVARIATES :]:
+        unused = listed(name.removeprefix(INDICATOR) for name in over)
+        ledger.warnings.append(f"not used, since {limits.COVARIATES} covariates is the most: {unused}")
+    rows = (
+        rows.filter(pl.any_horizontal(pl.col(name).is_not_null() for name in _VALUES if name in rows))
+        if names
+        else rows.clear()
+    )
+    row = rows["region"].cast(pl.String).cast(pl.Enum(panel.regions)).to_physical().to_numpy()
+    column = panel.frequency.number(rows["period"].to_numpy()) - panel.frequency.number(panel.start)
+    grids = {}
+    for name in names[: limits.COVARIATES]:
+        grids[name.removeprefix(INDICATOR)] = grid = np.full(panel.price.shape, np.nan)
+        grid[row, column] = rows[name].to_numpy()
+    return grids
+
+
+def _note_unused(ledger: Ledger) -> None:
+    """Say which columns of numbers nothing was read from."""
+    for part in (part for part in ledger.live() if not part.table.wide and (part.layout.own or part.layout.indicators)):
+        used, table = replace(part.layout, traits={}).keys, part.table
+        spare = [key for key in table.names if key not in used and table.names[key] and len(table.values(key))]
+        if unused := [" ".join(table.names[key].split()) for key in spare if contents.is_numeric(table, key)]:
+            part.notes.append(f"not used: {listed(unused)}; --with FILE:COLUMN adds one")
 
 
 def _frequency(ledger: Ledger) -> Frequency:
@@ -47,9 +84,10 @@ def _frequency(ledger: Ledger) -> Frequency:
         return Frequency.QUARTERLY
     days = rows.select(PART, "date").unique(maintain_order=True)
     overall = spacing(days["date"])
-    if overall == 12:
+    if overall == 12 and not any(part.quarterly for part in ledger.parts):
         raise DwellcastError(f"{ledger.live()[0].name} has one figure a year. Monthly or quarterly ones are needed.")
     steps = {ledger.parts[part].name: spacing(own["date"]) for (part,), own in days.group_by(PART, maintain_order=True)}
+    steps |= {part.name: 3 for part in ledger.live() if part.quarterly}
     coarse = [name for name, each in steps.items() if each == 3]
     if coarse and (fine := [name for name, each in steps.items() if each == 1]):
         raise DwellcastError(f"{coarse[0]} is quarterly and {fine[0]} is monthly. Give files of one kind.")
@@ -77,7 +115,8 @@ def _merged(ledger: Ledger, values: list[str], frequency: Frequency) -> pl.DataF
     if "quarterly" in rows and frequency is Frequency.MONTHLY and rows["quarterly"].any():
         ledger.notes.append("Quarterly figures stand in each quarter's last month, with a third of its count")
         rows = rows.with_columns(pl.col("^.*volume$") / pl.when("quarterly").then(3).otherwise(1))
-    rows = rows.select(*key, "date", *(name for name in (*_VALUES, "lat", "lon", "name") if name in rows))
+    kept = [name for name in rows.columns if name in (*_VALUES, "lat", "lon", "name") or name.startswith(INDICATOR)]
+    rows = rows.select(*key, "date", *kept)
     return rows.group_by(key).agg(pl.all().first(ignore_nulls=True)) if repeated else rows
 
 

@@ -1,0 +1,1 @@
+"""The rules for regional figures, and the Panel that they make."""

@@ -1,0 +1,1 @@
+"""The rules for lists of sales, and the Sales that they make."""
