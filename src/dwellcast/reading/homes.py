@@ -74,6 +74,9 @@ def read_homes(source: TableSource | Mapping[str, Any], like: Reading, **options
 
     used = {key for each in sources.values() for key in each.meta.root_names()}
     texts = cells.select(ROW, *(as_text(key, cells.schema[key]) for key in used if key in cells))
+    texts = texts.with_columns(
+        pl.col(key).str.strip_chars() for each in layouts[:1] for key in each.trimmed if key in texts
+    )
     texts = texts.with_columns(pl.lit(None, pl.String).alias(key) for key in used if key not in cells)
     texts = texts.with_columns(sources.get(name, pl.lit(None)).cast(pl.String).alias(f"={name}") for name in wanted)
     reader = numbers.NumberReader(options.get("decimal"), table.sheet.separator)

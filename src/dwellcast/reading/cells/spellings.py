@@ -44,6 +44,8 @@ def period(text: str, order: DateOrder = "day-first") -> Period | None:
     """The day or the period that the text names; None if it names neither."""
     text = re.sub(TIME, "", unicodedata.normalize("NFKC", text[:80]).strip()).casefold()
     try:
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+            return Period(date.fromisoformat(text))
         if packed := re.fullmatch(r"(\d{4}|\d{6,})(?:\.0+|t\d{6}z?)?|(\d{5})(?:\.\d+)?", text):
             return _from_digits(packed[1] or packed[2])
         return None if re.search(r"[$£€%]|\d,\d", text) else _from_words(text, order)

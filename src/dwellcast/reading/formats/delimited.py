@@ -146,7 +146,7 @@ def _pieces(stream: IO[bytes], text: _Text) -> Iterator[bytes]:
     decoder = None if text.encoding == "utf-8" else codecs.getincrementaldecoder(text.encoding)()
     rest, total, empty = b"", 0, 0
     while True:
-        raw = stream.read(PIECE)
+        raw = stream.read(PIECE) + stream.readline(PIECE)  # It usually ends with a row, and need not be cut.
         last = len(raw) < PIECE
         piece = _with_plain_line_ends(rest + (decoder.decode(raw, last).encode() if decoder else raw))
         piece = piece if total else mend(piece.removeprefix(codecs.BOM_UTF8))

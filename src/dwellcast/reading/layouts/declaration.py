@@ -36,6 +36,8 @@ class Layout:
     """What else describes a sold home, by the name that it gets."""
     indicators: Mapping[str, pl.Expr | str] = field(default_factory=dict)
     """Other series of the same regions, which become covariates of these names."""
+    trimmed: tuple[str, ...] = ()
+    """Columns whose padding is taken off first, to save doing it in each expression."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Its publisher's other keys for the columns."""
     sales: bool | None = False

@@ -110,16 +110,19 @@ def refuse_overflow(batch: pl.LazyFrame, sheet: Sheet, header: list[str], row: i
     if OVERFLOW not in batch.collect_schema():
         return
     width = max((number + 1 for number, name in enumerate(header) if name), default=len(header))
+    beyond = [*map(str, range(width, len(sheet.top[0]))), OVERFLOW]
+    if (cells := batch.select(ROW, *beyond).collect()).drop(ROW).count().sum_horizontal().item() == 0:
+        return
     written = sheet.fields[row] if 0 <= row < len(sheet.fields) else width
-    last = {cells[width - 1] for cells in sheet.top[row + 1 :] if not any(cells[width:])} - {""}
+    last = {each[width - 1] for each in sheet.top[row + 1 :] if not any(each[width:])} - {""}
     figures = 2 * sum(bool(re.search(r"^\W*\d", cell)) for cell in last) >= len(last)
     shifted = []
-    for number, name in enumerate([*map(str, range(width, len(sheet.top[0]))), OVERFLOW], width):
+    for number, name in enumerate(beyond, width):
         cell = pl.col(name).str.strip_chars()
         like_last = cell.is_in(list(last)) | cell.str.contains(r"\d" if figures else r"\w.")
         shifted.append(like_last if number >= written else cell.str.contains(r"^\d{3}(\.\d+)?$"))
-    if len(found := batch.filter(pl.any_horizontal(shifted)).select(ROW).head(1).collect()):
+    if len(found := cells.filter(pl.any_horizontal(shifted))):
         raise DwellcastError(
-            f"{sheet.name}, row {found.item()}: more fields than the header's {width}. "
+            f"{sheet.name}, row {found[ROW][0]}: more fields than the header's {width}. "
             f"Put quotation marks around a value that holds {sheet.separator!r}, or give the last column a name."
         )

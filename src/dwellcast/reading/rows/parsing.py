@@ -147,6 +147,7 @@ class _Reader:
             if isinstance(key, str) and key in schema and _is_native(role, schema[key])
         }
         batch = batch.select(ROW, *texts, *(each.alias(f"={role}") for role, each in native.items()))
+        batch = batch.with_columns(pl.col(key).str.strip_chars() for key in layout.trimmed if key in keys)
         batch = batch.with_columns(each.alias(f"={role}") for role, each in roles.items() if role not in native)
         return batch.select(ROW, *ruled, *(f"={role}" for role in roles)).collect()
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from dwellcast.reading.layouts.declaration import Layout, Publisher, among, joined, last_year, text
+from dwellcast.reading.layouts.declaration import Layout, Publisher, among, last_year
 
 _COLUMNS = (
     "unique_id price_paid deed_date postcode property_type new_build estate_type paon saon street locality town "
@@ -25,8 +25,14 @@ _ALIASES = {
 # The search tool's export has no line end between its header and its first sale.
 _GLUED_HEADER = re.compile(rb'\A([^\n"]*,linked_data_uri)(?=")')
 # A postcode and a house's number or name are a whole address.
-_BUILDING = text("postcode") + " " + text("paon")
-_ADDRESS = joined(text("paon"), text("street")) + ", " + text("postcode")
+_ADDRESS_KEYS = ("saon", "paon", "street", "postcode")
+_FLAT, _HOUSE, _STREET, _POSTCODE = map(pl.col, _ADDRESS_KEYS)
+_ADDRESSED = pl.when(_HOUSE != "", _POSTCODE != "")
+# Joined in one step, since there are thirty million of them.
+_AFTER_FLAT, _BEFORE_STREET = pl.when(_FLAT != "").then(pl.lit(", ")), pl.when(_STREET != "").then(pl.lit(" "))
+_ADDRESS = pl.concat_str(
+    _FLAT, _AFTER_FLAT, _HOUSE, _BEFORE_STREET, _STREET, pl.lit(", "), _POSTCODE, ignore_nulls=True
+)
 
 _LAYOUT = Layout(
     name="Price Paid Data",
@@ -35,8 +41,8 @@ _LAYOUT = Layout(
         "date": "deeddate",
         "price": "pricepaid",
         "region": "district",
-        "building": _BUILDING,
-        "unit": pl.coalesce(text("saon") + ", " + _ADDRESS, _ADDRESS),
+        "building": _ADDRESSED.then(pl.concat_str(_POSTCODE, _HOUSE, separator=" ")),
+        "unit": _ADDRESSED.then(_ADDRESS),
         "id": pl.col("uniqueid").str.strip_chars("{} "),
         "amends": among("recordstatus", "C", "D"),
     },
@@ -47,6 +53,7 @@ _LAYOUT = Layout(
         "not homes (type O)": among("propertytype", "O"),
     },
     withdrawn=among("recordstatus", "C", "D"),
+    trimmed=_ADDRESS_KEYS,
     nominal=100,
     provisional=last_year,
     currency="GBP",
