@@ -160,3 +160,13 @@ def test_statistics_netherlands_in_dutch(write, inspect, cell):
         write("\n".join(['"ID";"RegioS";"Perioden";"PrijsindexVerkoopprijzen_1";"VerkochteWoningen_4"', *rows]))
     ).data
     assert (panel.regions, panel.length, cell(panel, "PV21", "2020-Q2")) == (("PV20", "PV21"), 2, (101.5, 250))
+
+
+def test_a_monthly_file_with_no_header_is_not_taken_for_fhfa_s(write, inspect):
+    panel = inspect(write("".join(f"TX,2020,{month},250\n" for month in range(1, 13)))).data
+    assert (panel.length, panel.currency) == (12, None)
+
+
+def test_sdmx_with_its_headings_in_words(write, inspect):
+    text = SDMX["Eurostat"][0].replace("TIME_PERIOD", "Time period")
+    assert inspect(write(text)).data.regions == ("AT", "EL")

@@ -54,7 +54,7 @@ def test_any_spelling_in_any_layout(write, inspect, per_year, form, layout):
     assert panel.price.tolist() == [list(range(101, 101 + 2 * per_year))] * 2
 
 
-@pytest.mark.parametrize("text", ["zone 48", "T1 20", "2020Q5", "Q1", "1.5", "Flat 2020", "K2", "SW19 3"])
+@pytest.mark.parametrize("text", ["zone 48", "T1 20", "2020Q5", "Q1", "1.5", "Flat 2020", "K2", "1.8814E+02", "SW19 3"])
 def test_codes_are_not_periods(text):
     assert spellings.period(text) is None
 

@@ -48,7 +48,7 @@ def period(text: str, order: DateOrder = "day-first") -> Period | None:
             return Period(date.fromisoformat(text))
         if packed := re.fullmatch(r"(\d{4}|\d{6,})(?:\.0+|t\d{6}z?)?|(\d{5})(?:\.\d+)?", text):
             return _from_digits(packed[1] or packed[2])
-        return None if re.search(r"[$£€%]|\d,\d", text) else _from_words(text, order)
+        return None if re.search(r"[$£€%]|\d,\d|\de[-+]?\d", text) else _from_words(text, order)
     except (ValueError, OverflowError):
         return None
 

@@ -55,13 +55,15 @@ def headless(sheet: Sheet) -> Table | None:
     """The sheet under a publisher's names, if it is one of the files that have no header."""
     for pattern, names in (each for publisher in PUBLISHERS for each in publisher.headless.items()):
         header = names.split()
-        first = next((n for n, row in enumerate(sheet.top) if sum(map(bool, row)) > len(header) / 2), None)
-        if (
-            first is not None
-            and re.match(pattern, "\t".join(sheet.top[first]))
-            and len(sheet.top[0]) >= len(header) - 1
-        ):
-            return long(sheet, header[: len(sheet.top[0])], first)
+        full = [n for n, row in enumerate(sheet.top) if sum(map(bool, row)) > len(header) / 2]
+        fitting = sum(bool(re.match(pattern, "\t".join(sheet.top[n]))) for n in full)
+        headed = (
+            full
+            and _KNOWN.intersection(map(bare, sheet.top[full[0]]))
+            and not re.match(pattern, "\t".join(sheet.top[full[0]]))
+        )
+        if fitting > 0.8 * len(full) and not headed and len(sheet.top[0]) >= len(header) - 1:
+            return long(sheet, header[: len(sheet.top[0])], full[0])
     return None
 
 

@@ -22,7 +22,7 @@ _ALIASES = {
         suburb city town townorcity towncity cityname metro metroarea msa cbsa market county countyname neighborhood
         neighbourhood location locality place placename geography geo zip zipcode postalcode province state
         statename postcode country regionid regioncode areacode ort stadt regio regios regions
-        gemeente gemeinde commune kommune municipio 市区町村名 鄉鎮市區 지역 시군구 구 지역명 name""",
+        gemeente gemeinde commune nomcommune kommune municipio 市区町村名 鄉鎮市區 지역 시군구 구 지역명 name""",
     "building": "building buildingid buildingname complex project projectname 단지명 단지",
     "unit": "unit unitid propertyid parcelid parcel parcelnumber apn uprn homeid pin pinx idparcelle",
     "area": """area floorarea floorareasqm livingarea sqft sqftliving squarefeet sqm areasqm areasqft aream2

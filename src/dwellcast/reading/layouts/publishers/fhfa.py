@@ -4,20 +4,20 @@ import polars as pl
 
 from dwellcast.reading.layouts.declaration import Layout, Publisher, among, text
 
-_QUARTER = r"\t(19|20)\d\d\t[1-4]\t(-|[\d.,]+)(\t|$)"
+_QUARTER = r"\t(19|20)\d\d(\.0)?\t[1-4](\.0)?\t(-|\d{1,4}([.,][\deE+]+)?)(\t|$)"
 _PERIOD = pl.when(among("frequency", "monthly")).then(pl.lit("M")).otherwise(pl.lit("Q")) + text("period")
 
 INDEX = Publisher(
     signature="placename yr period indexnsa",
     aliases={"metroname": "placename", "state": "placename", "cbsa": "placeid", "qtr": "period"},
     headless={
-        r"[^\t]+, [A-Z]{2}[^\t]*\t\d{5}" + _QUARTER: "place_name place_id yr period index_nsa standard_error",
+        r"[^\t]+\t\d{5}(\.0)?" + _QUARTER + r"(\(|-|$)": "place_name place_id yr period index_nsa standard_error",
         r"([A-Z]{2}|USA|DV_[A-Z]+)" + _QUARTER + r"\t*$": "place_name yr period index_nsa",
     },
     layout=Layout(
         name="FHFA House Price Index",
         roles={
-            "date": text("yr") + _PERIOD,
+            "date": (text("yr") + _PERIOD).str.replace_all(".0", "", literal=True),
             "region": text("placename").str.replace_all(r"\s+", " "),
             "code": "placeid",
             "total": among("placename", "USA", "United States"),

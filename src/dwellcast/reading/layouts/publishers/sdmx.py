@@ -93,9 +93,10 @@ def _label(table: Table, key: str) -> str:
     if key not in keys[:-1]:
         return key
     following = keys[keys.index(key) + 1]
-    return (
-        following if re.fullmatch(r"[A-Z][a-z].*", table.names[following]) and not table.names[key].istitle() else key
-    )
+    spelled = re.fullmatch(r"[A-Z][a-z].*", table.names[following]) and not table.names[key].istitle()
+    pairs = table.sample.select(key, following).unique()
+    one_to_one = len(pairs) == pairs[key].n_unique() == pairs[following].n_unique()
+    return following if spelled and one_to_one and following not in ("timeperiod", "time", "geo", "refarea") else key
 
 
 def _agency(table: Table) -> list[str]:
