@@ -10,7 +10,6 @@ import polars as pl
 from jaxtyping import Float
 
 from dwellcast import progress
-from dwellcast.data.calendar import Frequency
 from dwellcast.data.panel import Grid, Panel
 from dwellcast.data.sales import Sales
 from dwellcast.reconstruction import state_space
@@ -35,16 +34,17 @@ def regional_panel(sales: Sales, *, as_of: bool = False) -> Panel:
     """
     if not as_of:
         return _panel(sales, None)[0]
-    first, last = span(sales)
+    frequency = sales.to_panel().frequency
+    first, last = (month // frequency.value for month in span(sales))
     vintages, variances, estimated_on = [], None, 0
     for month in progress.track(range(first, last + 1), "Indexing each month"):
-        period, end = Frequency.MONTHLY.first_day([month, month + 1]).tolist()
+        period, end = frequency.first_day([month, month + 1]).tolist()
         known = sales.before(end)
         if len(known.table) >= state_space.REESTIMATE_AT * estimated_on:
             variances, estimated_on = None, len(known.table)
         panel, variances = _panel(known, variances)
         vintages.append(panel.to_polars().filter(period=period))
-    return Panel.from_table(pl.concat(vintages, how="diagonal"), currency=sales.currency)
+    return Panel.from_table(pl.concat(vintages, how="diagonal"), frequency=frequency, currency=sales.currency)
 
 
 def chain(panel: Panel, onto: Panel) -> Float[np.ndarray, " region"]:
@@ -90,7 +90,8 @@ def _panel(sales: Sales, variances: Variances | None) -> tuple[Panel, Variances 
     for table in _portions(sales):
         if (regions := _survey(table).filter("indexed")).is_empty():
             continue
-        history = History.from_sales(Sales(table=_sample(table, regions)))
+        table = _sample(table, regions).with_columns(pl.col("date").dt.truncate(f"{medians.frequency.value}mo"))
+        history = History.from_sales(Sales(table=table))
         _, own, columns = np.intersect1d(history.dates(range(history.months)), medians.periods, return_indices=True)
         for _, fit in state_space.fit_in_batches(history, variances=variances, drifting=False):
             variances = fit.variances
