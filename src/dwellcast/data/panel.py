@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,17 @@ if TYPE_CHECKING:
 Grid = Float[np.ndarray, "region period"]
 TARGETS = ("price", "volume")
 _GRIDS = (*TARGETS, "provisional_volume")
+
+
+class Correction(NamedTuple):
+    """A `value` that was set aside, or a step by `factor` that was spliced. With no region, all took the step."""
+
+    target: str
+    region: str | None
+    period: int
+    """As `Frequency.number` counts it."""
+    value: float | None = None
+    factor: float | None = None
 
 
 def _frozen(name: str, values: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
@@ -56,6 +67,8 @@ class Panel(Result):
     """The larger area that each region lies in, such as its state."""
     currency: str | None = None
     """The unit of `price` as it should be printed: "USD", "10,000 KRW"."""
+    corrections: tuple[Correction, ...] | None = None
+    """What `screening` changed. None for a panel that is still as it was read."""
 
     def __post_init__(self) -> None:
         if np.ndim(self.price) != 2 or not np.size(self.price):

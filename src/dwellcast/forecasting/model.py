@@ -12,9 +12,12 @@ from jaxtyping import Float
 
 from dwellcast.data.calendar import Frequency
 from dwellcast.data.panel import Panel
+from dwellcast.data.screening import screened
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.bands import Bands, calibrate
 from dwellcast.forecasting.result import Forecast, assemble
+from dwellcast.forecasting.windows.channels import MarketDefinition
+from dwellcast.forecasting.windows.edge import View, from_the_edge
 from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
 from dwellcast.forecasting.windows.window import Values, Window
 from dwellcast.parallel import one_blas_thread
@@ -68,7 +71,10 @@ class Model(ABC):
     def fit(self, panel: Panel, *, horizon: int | None = None) -> FittedModel:
         """Learn to forecast `horizon` periods (a year by default), and calibrate the bands."""
         horizon = checked_horizon(horizon, panel.frequency)
-        history = LogPanel(forecastable(panel))
+        history = LogPanel(forecastable(replace(screened(panel), scenario={})))
+        if (length := max(history.edge) + 1) < history.length:
+            # The few series that run on past the market's edge have nothing to teach.
+            history = LogPanel(history.panel.head(length))
         with one_blas_thread():
             learned = self.learn(history, max(horizon, history.per_year))
             bands = calibrate(history, learned.rows, learned.forecasts)
@@ -80,6 +86,7 @@ class Model(ABC):
             predictor=learned.predictor,
             bands=bands,
             facts=learned.facts,
+            definition=history.definition,
         )
 
 
@@ -93,6 +100,7 @@ class FittedModel:
     predictor: Predictor
     bands: Bands
     facts: Mapping[str, float]
+    definition: MarketDefinition
 
     def history(self, panel: Panel) -> LogPanel:
         """The panel as this model takes it."""
@@ -101,13 +109,17 @@ class FittedModel:
                 f"the model was fitted on {self.frequency.name.lower()} {' and '.join(self.targets)}, "
                 f"but this panel has {panel.frequency.name.lower()} {' and '.join(panel.targets)}. Fit it again."
             )
-        return LogPanel(panel if "volume" in self.targets else replace(panel, volume=None))
+        return LogPanel(screened(panel if "volume" in self.targets else replace(panel, volume=None)), self.definition)
 
     def forecast(self, panel: Panel, *, levels: Sequence[float] = ()) -> Forecast:
         """Every region's path from the panel's last period. `levels`, in percent, adds bands to those at 80 and 95."""
         history, predictor = self.history(panel), self.predictor.matched(panel)
-        logs = history.apply(predictor, history.now(), predictor.length)[..., : self.horizon]
-        return self.around(panel, history, logs, levels)
+
+        def evaluate(rows: Rows, view: View, steps: int) -> np.ndarray:
+            return history.apply(lambda window: predictor(view(window)), rows, predictor.length)
+
+        logs = from_the_edge(history, evaluate, history.now().region, np.arange(1, self.horizon + 1))
+        return self.around(screened(panel), history, logs, levels)
 
     def around(self, panel: Panel, history: LogPanel, logs: np.ndarray, levels: Sequence[float]) -> Forecast:
         """This model's bands round given forecast logs."""

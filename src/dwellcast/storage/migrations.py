@@ -8,6 +8,15 @@ _RENAMED_IN_2 = {
     "dwellcast.forecasting.models.windowed:Scaler": "ChannelScaler",
     "dwellcast.forecasting.models.windowed:Features": "WindowChannels",
 }
+_ADDED_IN_2: dict[str, dict[str, Any]] = {
+    "FittedModel": {
+        "definition": {
+            "tag": "MarketDefinition",
+            "fields": {"quorum": 0.5, "deviations": 6, "least_outlier": 100, "neighbours": 6},
+        }
+    },
+}
+"""The constants with which version 1 forecast, which its files did not hold."""
 
 
 def _from_1(node: Any) -> Any:
@@ -18,7 +27,10 @@ def _from_1(node: Any) -> Any:
         case {"class": place, "fields": parts}:
             module, name = place.split(":")
             tag = _RENAMED_IN_2.get(place, "nn." * module.startswith("dwellcast.nn.") + name)
-            return {"tag": tag, "fields": {key: _from_1(part) for key, part in parts.items()}}
+            return {
+                "tag": tag,
+                "fields": {key: _from_1(part) for key, part in parts.items()} | _ADDED_IN_2.get(tag, {}),
+            }
     return node
 
 

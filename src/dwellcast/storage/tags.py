@@ -7,6 +7,7 @@ holds them, so that a model without a network loads without JAX.
 _EX_KAN = "forecasting.models.ex_kan"
 CLASSES = {
     "FittedModel": "forecasting.model:FittedModel",
+    "MarketDefinition": "forecasting.windows.channels:MarketDefinition",
     "Spread": "forecasting.bands:Spread",
     "Naive": "forecasting.models.baselines:Naive",
     "SeasonalNaive": "forecasting.models.baselines:SeasonalNaive",

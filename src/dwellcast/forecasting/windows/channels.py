@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from jaxtyping import Float, Int
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dwellcast.data.gaps import last_seen
+from dwellcast.data.medians import median, robust_deviation
 from dwellcast.forecasting.windows.neighbours import neighbour_mean
 from dwellcast.forecasting.windows.window import LogSeries, Window
 
@@ -32,6 +34,20 @@ class Rows(NamedTuple):
         return np.where(falls <= period, outcomes, np.nan)
 
 
+@dataclass(frozen=True, kw_only=True)
+class MarketDefinition:
+    """Which regions' changes make the market's, and which are a region's neighbours."""
+
+    quorum: float = 0.5
+    """A period needs more than this share of the regions present in the year before it, or the market skips it."""
+    deviations: float = 6
+    """A change this far from the period's median is left out. Normal noise never reaches it."""
+    least_outlier: float = 0.04
+    """In logs. The regions of a smoothed index are so alike that a real boom would otherwise be an outlier."""
+    neighbours: int = 6
+    """Twelve did no better on UK districts."""
+
+
 class Channels:
     """Grids are [region, channel, period], where a channel is a target or a covariate.
 
@@ -39,7 +55,14 @@ class Channels:
     enters. Only `established` regions, with a year of observations, shape the market or teach a model.
     """
 
-    def __init__(self, logs: np.ndarray, per_year: int, first: int, coordinates: np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        logs: Float[np.ndarray, "region channel period"],
+        per_year: int,
+        first: int,
+        definition: MarketDefinition,
+        coordinates: Float[np.ndarray, "region 2"] | None = None,
+    ) -> None:
         self.logs, self.per_year, self.first, self.length = logs, per_year, first, logs.shape[-1]
         self.seen = ~np.isnan(logs)
         self.count = self.seen.sum(-1)
@@ -47,16 +70,26 @@ class Channels:
         self.source = last_seen(self.seen)
 
         present = self.seen & self.established[..., None]
-        self._market_seen = present.any(0, keepdims=True)
+        self._market_seen = _quorate(present.sum(0, keepdims=True), per_year, definition.quorum)
         self._market_source = last_seen(self._market_seen)
-        before = np.concatenate([self._market_source[..., :1], self._market_source[..., :-1]], axis=-1)
-        self._paired = present & np.take_along_axis(present, before, -1) & (before < np.arange(self.length))
-        change = np.where(self._paired, logs - np.take_along_axis(logs, before, -1), 0)
+        self.edge = self._market_source[0, :, -1]
+        """The market's last period in each channel."""
+
+        before = self._market_source[0][:, np.maximum(np.arange(self.length) - 1, 0)]
+        earlier = np.s_[:, np.arange(len(before))[:, None], before]
+        paired = present & present[earlier] & self._market_seen & (before < np.arange(self.length))
+        change = np.where(paired, logs - logs[earlier], np.nan)
+        distance = np.abs(change - median(change, 0))
+        limit = np.maximum(definition.deviations * (robust_deviation(distance, 0) + 1e-9), definition.least_outlier)
+        self._paired = distance <= limit
+        change = np.where(self._paired, change, 0)
         self._weight = 1 / np.maximum(self._paired.sum(0, keepdims=True), 1)
         market_change = change.sum(0, keepdims=True) * self._weight
         self._market = market_change.cumsum(-1)
         self.local = np.nan_to_num(np.take_along_axis(logs - self._market, self.source, -1))
-        nearby, self._has_nearby = neighbour_mean(coordinates, self.established, change, self._paired)
+        nearby, self._has_nearby = neighbour_mean(
+            coordinates, self.established, change, self._paired, definition.neighbours
+        )
         self._nearby = (nearby - market_change) * self._has_nearby
 
     @property
@@ -92,6 +125,12 @@ class Channels:
         """The market and the local remainder [row, channel, horizon] after each origin; NaN where not observed."""
         market = np.where(self._market_seen, self._market, np.nan)
         return ahead(market, rows.of_market(), horizon), ahead(np.where(self.seen, self.local, np.nan), rows, horizon)
+
+
+def _quorate(present: Int[np.ndarray, "1 channel period"], per_year: int, quorum: float) -> np.ndarray:
+    """The periods in which enough of the usual regions were observed to speak for the market."""
+    earlier = sliding_window_view(np.pad(present, ((0, 0), (0, 0), (per_year, 0)))[..., :-1], per_year, axis=-1)
+    return present > quorum * earlier.mean(-1)
 
 
 def ahead(grid: np.ndarray, rows: Rows, horizon: int) -> np.ndarray:

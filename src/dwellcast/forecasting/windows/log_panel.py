@@ -10,7 +10,7 @@ from jaxtyping import Float
 from dwellcast.data.gaps import carried_forward, interpolated
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
-from dwellcast.forecasting.windows.channels import Channels, Rows, ahead
+from dwellcast.forecasting.windows.channels import Channels, MarketDefinition, Rows, ahead
 from dwellcast.forecasting.windows.window import Drivers, Window, to_logs
 from dwellcast.parallel import Answer, in_threads
 
@@ -21,18 +21,19 @@ TOO_SPARSE = "no region has a long enough run of prices to learn from. Use large
 class LogPanel(Channels):
     """The targets' channels. `drivers` holds the covariates', and runs on through the panel's scenario."""
 
-    def __init__(self, panel: Panel) -> None:
+    def __init__(self, panel: Panel, definition: MarketDefinition = MarketDefinition()) -> None:
         per_year, first = panel.frequency.per_year, int(panel.frequency.number(panel.start))
-        super().__init__(to_logs(panel.values.transpose(1, 0, 2)), per_year, first, panel.coordinates)
-        self.panel, self.drivers = panel, None
+        super().__init__(to_logs(panel.values.transpose(1, 0, 2)), per_year, first, definition, panel.coordinates)
+        self.panel, self.definition, self.drivers = panel, definition, None
         if panel.covariates:
-            self._planned = max((grid.shape[1] for grid in panel.scenario.values()), default=1)
-            values = np.full((len(panel.regions), len(panel.covariates), self.length + self._planned), np.nan)
+            planned = max((grid.shape[1] for grid in panel.scenario.values()), default=1)
+            self._planned, self._has_scenario = planned + self.length - 1 - self.edge.min(), bool(panel.scenario)
+            values = np.full((len(panel.regions), len(panel.covariates), self.length + planned), np.nan)
             for place, (name, past) in enumerate(panel.covariates.items()):
                 path = np.hstack([past, panel.scenario.get(name, past[:, :0])])
                 values[:, place, : path.shape[1]] = path
             # Like a log for counts, yet defined for a rate of zero or less.
-            self.drivers = Channels(np.arcsinh(values), per_year, first)
+            self.drivers = Channels(np.arcsinh(values), per_year, first, definition)
             self._national = np.array([is_national(grid) for grid in panel.covariates.values()])
 
     def now(self) -> Rows:
@@ -53,7 +54,8 @@ class LogPanel(Channels):
         weight = 0.5 ** ((self.length - rows.origin) / (half_life * self.per_year))
         if len(weight) > most:
             weight *= most / weight.sum()
-            kept = np.random.default_rng(0).random(len(weight)) < weight
+            # A row's draw stays the same as periods are added, so a month's news is not lost in a new sample's noise.
+            kept = np.random.default_rng(0).random((self.length, len(self.logs)))[rows.origin, rows.region] < weight
             rows, weight = rows.select(kept), np.maximum(weight[kept], 1)
         return rows, weight / weight.mean()
 
@@ -64,7 +66,8 @@ class LogPanel(Channels):
         past = self.drivers.window(rows, length)
         # A national series cannot move in one region alone.
         past = past._replace(share=np.where(self._national[:, None], past.share > 0, past.share))
-        at_end = (rows.origin == self.length - 1)[:, None, None]
+        # Only a forecast from the edge may follow the scenario; covariates since that origin are then known too.
+        at_end = (rows.origin >= self.edge.min())[:, None, None] & self._has_scenario
         market, local = (np.where(at_end, part, np.nan) for part in self.drivers.following(rows, self._planned))
         return window._replace(covariates=self._covariates(rows, length), drivers=Drivers(past, market, local))
 

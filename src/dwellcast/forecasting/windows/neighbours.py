@@ -5,14 +5,13 @@ from jaxtyping import Bool, Float
 
 from dwellcast.data.geography import on_sphere
 
-NEIGHBOURS = 6
-
 
 def neighbour_mean(
     coordinates: Float[np.ndarray, "region 2"] | None,
     eligible: Bool[np.ndarray, "region target"],
     values: Float[np.ndarray, "region target period"],
     present: Bool[np.ndarray, "region target period"],
+    most: int,
 ) -> tuple[Float[np.ndarray, "region target period"], Bool[np.ndarray, "region target period"]]:
     """The mean over the nearest other eligible regions that are present, and where there was at least one."""
     total, count = np.zeros(values.shape), np.zeros(values.shape, np.int8)
@@ -25,9 +24,9 @@ def neighbour_mean(
             pool = placed[eligible[placed, target]]
             if len(pool) < 2:
                 continue
-            nearest = pool[KDTree(points[pool]).query(points[placed], min(NEIGHBOURS + 1, len(pool)))[1]]
+            nearest = pool[KDTree(points[pool]).query(points[placed], min(most + 1, len(pool)))[1]]
             others = nearest != placed[:, None]
-            for rows, chosen in zip(nearest.T, (others & (others.cumsum(1) <= NEIGHBOURS)).T, strict=True):
+            for rows, chosen in zip(nearest.T, (others & (others.cumsum(1) <= most)).T, strict=True):
                 counted = present[rows, target] & chosen[:, None]
                 total[placed, target] += values[rows, target] * counted
                 count[placed, target] += counted

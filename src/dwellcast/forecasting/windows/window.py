@@ -89,6 +89,12 @@ class Window(NamedTuple):
         """The region's own series. In a gap, and before it starts, it moves with the market."""
         return self.market.values + self.local.values
 
+    def as_market(self) -> Window:
+        """The window of a region that has always moved with the market, and now stands where this one does."""
+        xp, local = namespace(self.nearby), self.local.values
+        still = self.local._replace(values=xp.broadcast_to(local[..., -1:], local.shape))
+        return self._replace(local=still, nearby=0 * self.nearby)
+
     def nudged(self, step: Values) -> Window:
         """The window that results when the region's observed logs rise by `step`, and no other region's do."""
         xp = namespace(step)
