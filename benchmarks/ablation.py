@@ -13,7 +13,8 @@ import numpy as np
 import dwellcast
 from dwellcast import ExKan
 from dwellcast.api.sources import as_panel
-from dwellcast.forecasting.models.ex_kan import features, market, market_rules, model, season
+from dwellcast.forecasting.models.ex_kan import features, market, market_rules, model
+from dwellcast.forecasting.windows import season
 
 LINEAR = ExKan(splines=False)
 

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 import dwellcast
 from dwellcast import DwellcastError, Panel
-from dwellcast.explanation.contributions import CAUSES, sentence
+from dwellcast.explanation.contributions import sentence
 from dwellcast.explanation.regimes import regimes_at
 from dwellcast.explanation.what_if import WhatIf
+from dwellcast.forecasting.predictor import CAUSES
 from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.report.explanation_page import explanation_page
 

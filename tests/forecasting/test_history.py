@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from dwellcast import Panel, simulate
 from dwellcast.forecasting.models.ex_kan.market import fit_market
-from dwellcast.forecasting.models.ex_kan.season import estimate_season
 from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
+from dwellcast.forecasting.windows.season import estimate_season
 from dwellcast.forecasting.windows.split import split_rows
 
 PANEL = simulate(regions=10, months=72).panel

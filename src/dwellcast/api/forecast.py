@@ -63,7 +63,7 @@ def forecast(
     if market or panel.groups:
         from dwellcast.forecasting.totals import with_totals
 
-        result = with_totals(result, chosen if isinstance(chosen, Model) else chosen.model, levels=levels)
+        result = with_totals(result, levels=levels)
     if save is not None:
         from dwellcast.storage.files import save_model
 

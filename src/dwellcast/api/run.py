@@ -41,7 +41,7 @@ def run(
     panel = as_panel(reading.data)
     with progress.task("Fitting"):
         fitted = chosen.fit(panel, horizon=horizon)
-        forecast = with_totals(fitted.forecast(panel, levels=levels), chosen, levels=levels)
+        forecast = with_totals(fitted.forecast(panel, levels=levels), levels=levels)
     assert forecast.totals is not None
     models = [chosen, *(get_model(name) for name in BASELINES if name != chosen.name)]
     explanation = Explanation(fitted=fitted, panel=panel, rows=np.arange(len(panel.regions)))

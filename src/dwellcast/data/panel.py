@@ -67,6 +67,10 @@ class Panel(Result):
     """The larger area that each region lies in, such as its state."""
     currency: str | None = None
     """The unit of `price` as it should be printed: "USD", "10,000 KRW"."""
+    weights: Float[np.ndarray, " region"] | None = None
+    """What each region counts for in a total, such as its housing stock."""
+    month_ends: bool = False
+    """Whether the source dated each period by its last day."""
     corrections: tuple[Correction, ...] | None = None
     """What `screening` changed. None for a panel that is still as it was read."""
 
@@ -181,6 +185,7 @@ class Panel(Result):
             names=self.names and tuple(self.names[row] for row in rows),
             coordinates=None if self.coordinates is None else self.coordinates[rows],
             scenario={name: grid[rows] for name, grid in self.scenario.items()},
+            weights=None if self.weights is None else self.weights[rows],
             groups=self.groups and tuple(self.groups[row] for row in rows),
             **self._grids_at(rows),
         )

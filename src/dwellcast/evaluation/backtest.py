@@ -15,9 +15,10 @@ from dwellcast import parallel
 from dwellcast.data.panel import TARGETS, Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.evaluation import metrics
+from dwellcast.forecasting.bands import PERCENTS
 from dwellcast.forecasting.clustered import Clustered
 from dwellcast.forecasting.model import Model, least_periods, periods_with
-from dwellcast.forecasting.result import PERCENTS, SUFFIXES, Forecast
+from dwellcast.forecasting.result import SUFFIXES, Forecast
 from dwellcast.result import Result, check_choice
 
 if TYPE_CHECKING:

@@ -1,30 +1,37 @@
-"""Exact elasticities, by differentiating a model's whole pipeline."""
+"""Elasticities, by differentiating a model's whole pipeline.
+
+JAX differentiates a network. A predictor that runs on NumPy in double precision has nothing to compile, and its
+central differences agree with the derivative to about eight digits.
+"""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Bool, Float, Int
 
 from dwellcast import progress
-from dwellcast.forecasting.model import Predictor
-from dwellcast.forecasting.models.ex_kan.model import ExKanPredictor
-from dwellcast.forecasting.models.ex_kan_paper import PaperPredictor
-from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
-from dwellcast.forecasting.windows.window import OFFSETS, Window
-from dwellcast.nn.ensemble import padded_size
+from dwellcast.forecasting.predictor import Predictor
+from dwellcast.forecasting.windows.channels import Rows
+from dwellcast.forecasting.windows.edge import from_the_edge
+from dwellcast.forecasting.windows.log_panel import LogPanel
+from dwellcast.forecasting.windows.window import OFFSETS, Array, Window, namespace
+from dwellcast.parallel import in_threads
 
 HEADLINE_PERIODS = 3
-_CHUNK, _PAPER_CHUNK = 64, 2048
-"""As many rows as keep their derivatives in the processor's cache. The paper's model has a far shorter window."""
+_STEP = 1e-6
+Lags = Bool[np.ndarray, "row cause lag period"]
+"""The periods of a window that each lag stands for."""
 
 
 class Elasticities(NamedTuple):
-    """d log(forecast) / d log(raw value). The causes are the targets, then the covariates that the model follows."""
+    """d log(forecast) / d log(raw value). The causes are the targets, then the covariates that the model follows.
+
+    The derivative runs through the season, the noise level and the region's share in the market. It is zero for a
+    period that was not observed, and NaN where the region lacks the cause or the effect, or its forecast is zero.
+    """
 
     by_lag: Float[np.ndarray, "row effect cause horizon lag"]
     replicas: Float[np.ndarray, "row effect cause horizon replica"]
@@ -36,64 +43,134 @@ class Elasticities(NamedTuple):
         return self.by_lag[..., :HEADLINE_PERIODS].sum(-1)
 
 
-def covariates_of(predictor: Predictor) -> tuple[str, ...]:
-    """The covariates that have elasticities."""
-    return predictor.covariates if isinstance(predictor, ExKanPredictor) else ()
+def elasticities(
+    predictor: Predictor, history: LogPanel, rows: Rows, lags: int, *, together: bool = False
+) -> Elasticities:
+    """Of the forecasts from these origins, for `lags` periods back from each cause's last observation.
 
-
-def elasticities(predictor: Predictor, history: LogPanel, rows: Rows, lags: int) -> Elasticities:
-    """For `lags` periods, counted back from each cause's last observation.
-
-    The derivative runs through the season, the noise level and the region's share in the market. It is zero for a
-    period that was not observed, and NaN where the region lacks the cause or the effect, or its forecast is zero.
+    With `together` the lags rise at once, and come back as one.
     """
-    size = len(rows.origin)
-    chunk = min(padded_size(size, least=_CHUNK), _PAPER_CHUNK) if isinstance(predictor, PaperPredictor) else _CHUNK
-    padded = rows.select(np.minimum(np.arange(-(-size // chunk) * chunk), size - 1))
-
-    def differentiate(window: Window) -> tuple[np.ndarray, np.ndarray]:
-        # Elasticities are small differences of large logs, which single precision would blur.
-        with jax.enable_x64(True):
-            values = np.asarray(_differentiate(predictor, window, lags))
-        return values[0].copy(), np.moveaxis(values[1:, ..., :HEADLINE_PERIODS].sum(-1), 0, -1)
-
-    parts = []
-    with progress.task("Differentiating", len(padded.origin)) as advance:
-        for part in history.each(differentiate, padded, predictor.length, chunk=chunk):
-            parts.append(part)
-            advance(chunk)
-    return Elasticities(*(np.concatenate(part)[:size] for part in zip(*parts, strict=True)))
-
-
-@eqx.filter_jit
-def _differentiate(predictor: Predictor, window: Window, lags: int) -> Float[Array, "1+replica row effect cause h lag"]:
-    targets = window.latest.shape[1]
-    drivers = window.drivers if covariates_of(predictor) else None
-    channels = [window, drivers.past] if drivers else [window]
-    logs, known, last = (
-        jnp.concatenate(part, axis=1)
-        for part in zip(*((c.logs, c.known, c.local.source[..., -1:]) for c in channels), strict=True)
+    return _relative(
+        _slopes(predictor, history, rows, rows.origin, lags, together, False, None), 1 if together else lags
     )
-    is_lag = last[..., None] - jnp.arange(logs.shape[-1])[:, None] == jnp.arange(lags)
 
-    def forecast(step: Float[Array, "#row cause lag"]) -> Float[Array, "1+replica row effect horizon"]:
-        steps = (is_lag * step[:, :, None]).sum(-1)
-        nudged = window.nudged(steps[:, :targets])
-        if drivers:
-            nudged = nudged._replace(drivers=drivers._replace(past=drivers.past.nudged(steps[:, targets:])))
-        has_replicas = isinstance(predictor, ExKanPredictor | PaperPredictor)
-        return predictor.each(nudged) if has_replicas else predictor(nudged)[None]  # type: ignore[attr-defined]
 
-    # Rows do not affect each other, so one pass serves them all: forward for each input, or back from each output.
-    still = jnp.zeros((*logs.shape[:2], lags))
-    result = forecast(still)
-    if result[:, 0].size < still[0].size:
-        slopes = jnp.moveaxis(jax.jacrev(lambda step: forecast(step).sum(1))(still), 3, 1)
-    else:
-        slopes = jax.jacfwd(lambda step: forecast(step[None]))(still[0])
-    # Models work on log(value + offset) and asinh(covariate). These factors turn both ends into log(value).
-    lagged, offsets = (is_lag * logs[..., None]).sum(-2), OFFSETS[:targets, None]
-    cause = jnp.concatenate([1 - offsets * jnp.exp(-lagged[:, :targets]), jnp.tanh(lagged[:, targets:])], axis=1)
-    effect = 1 - offsets * jnp.exp(-result)
-    defined = (window.known[..., None] & (effect > 0))[..., None, None] & known[:, None, None, :, None]
-    return jnp.where(defined, slopes * cause[:, None, None] / effect[..., None, None], jnp.nan).swapaxes(3, 4)
+def edge_elasticities(
+    predictor: Predictor, history: LogPanel, regions: np.ndarray, lags: int, horizon: int
+) -> Elasticities:
+    """Of the forecast that is published, in which each series starts from its own last observation."""
+
+    def evaluate(rows: Rows, as_market: bool, steps: int) -> np.ndarray:
+        now = np.full_like(rows.origin, history.length - 1)
+        return _slopes(predictor, history, rows, now, lags, False, as_market, steps)
+
+    return _relative(from_the_edge(history, evaluate, regions, np.arange(1, horizon + 1)), lags)
+
+
+def _relative(found: Float[np.ndarray, "row effect cause 1+lag+replica horizon"], lags: int) -> Elasticities:
+    """Models forecast log(value + offset). This turns their slopes into those of log(value)."""
+    factor = 1 - OFFSETS[: found.shape[1], None, None, None] * np.exp(-found[:, :, :, :1])
+    slopes = (found[:, :, :, 1:] / np.where(factor > 0, factor, np.nan)).swapaxes(-1, -2)
+    return Elasticities(slopes[..., :lags], slopes[..., lags:])
+
+
+def _slopes(
+    predictor: Predictor,
+    history: LogPanel,
+    rows: Rows,
+    known_at: Int[np.ndarray, " row"],
+    lags: int,
+    together: bool,
+    as_market: bool,
+    steps: int | None,
+) -> Float[np.ndarray, "row effect cause 1+lag+replica horizon"]:
+    """The forecast logs, then their slopes in the log of each lag, then each replica's in the headline's lags."""
+    length, targets = predictor.length, history.logs.shape[1]
+    channels = [history, *([history.drivers] if predictor.followed and history.drivers else [])]
+    last = np.hstack([each.source[rows.region, :, known_at] for each in channels])
+    known = np.hstack([each.count[rows.region] > 0 for each in channels]) & (last <= known_at[:, None])
+
+    def differentiate(places: np.ndarray) -> np.ndarray:
+        part = rows.select(places)
+        window = history.window(part, length)
+        age = (last[places] - part.origin[:, None])[..., None, None] + np.arange(length)[::-1]
+        is_lag = (age >= 0) & (age < lags) if together else age == np.arange(lags)[:, None]
+        method = _traced if predictor.traced_rows else _differenced
+        forecast, slopes = method(predictor, window, is_lag, as_market, steps)
+        replicas = slopes[1:, ..., :HEADLINE_PERIODS].sum(-1)
+        found = np.concatenate([np.moveaxis(slopes[0], -1, 0), replicas])
+        found = np.concatenate([np.broadcast_to(forecast[None, ..., None], found[:1].shape), found])
+        defined = known[places, :targets, None] & known[places, None]
+        return np.where(defined[..., None, None], found.transpose(1, 2, 4, 0, 3), np.nan)
+
+    # A compiled function takes chunks of one size, so the last is filled up with repeats.
+    count = len(rows.origin)
+    size = (
+        min(predictor.traced_rows, 1 << max(count - 1, 63).bit_length())
+        if predictor.traced_rows
+        else min(-(-count // 2), 512)
+    )
+    padded = np.minimum(np.arange(-(-count // size) * size), count - 1).reshape(-1, size)
+    parts = []
+    with progress.task("Differentiating", len(padded)) as advance:
+        for found in in_threads(differentiate, list(padded)):
+            parts.append(found)
+            advance(1)
+    return np.concatenate(parts)[:count]
+
+
+def _forecast(
+    predictor: Predictor, window: Window, rise: Float[Array, "row cause period"], as_market: bool, steps: int | None
+) -> Float[Array, "1+replica row effect horizon"]:
+    """Had the logs of the raw values been higher by `rise`. Models take log(value + offset) and asinh(covariate)."""
+    xp, targets = namespace(rise), window.latest.shape[1]
+    nudged = window.nudged(rise[:, :targets] * (1 - OFFSETS[:targets, None] * xp.exp(-window.logs.clip(0))))
+    if rise.shape[1] > targets and (drivers := window.drivers):
+        past = drivers.past.nudged(rise[:, targets:] * xp.tanh(drivers.past.logs))
+        nudged = nudged._replace(drivers=drivers._replace(past=past))
+    return predictor.each(nudged.as_market() if as_market else nudged, steps)
+
+
+def _differenced(
+    predictor: Predictor, window: Window, is_lag: Lags, as_market: bool, steps: int | None
+) -> tuple[Float[np.ndarray, "row effect horizon"], Float[np.ndarray, "1+replica row effect horizon cause lag"]]:
+    forecast = partial(_forecast, predictor, window, as_market=as_market, steps=steps)
+    still = forecast(np.zeros(is_lag[:, :, 0].shape))
+    slopes = np.zeros((*still.shape, *is_lag.shape[1:3]))
+    for cause, lag in zip(*np.nonzero(is_lag.any((0, 3))), strict=True):
+        rise = np.zeros(is_lag[:, :, 0].shape)
+        rise[:, cause] = _STEP * is_lag[:, cause, lag]
+        slopes[..., cause, lag] = (forecast(rise) - forecast(-rise)) / (2 * _STEP)
+    return still[0], slopes
+
+
+def _traced(
+    predictor: Predictor, window: Window, is_lag: Lags, as_market: bool, steps: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    import jax
+
+    # Elasticities are small differences of large logs, which single precision would blur.
+    with jax.enable_x64(True):
+        forecast, slopes = _compiled()(predictor, window, is_lag, as_market)
+    return np.asarray(forecast), np.asarray(slopes)
+
+
+@cache
+def _compiled() -> Any:
+    import equinox as eqx
+    import jax
+    import jax.numpy as jnp
+
+    @eqx.filter_jit
+    def differentiate(predictor: Predictor, window: Window, is_lag: Lags, as_market: bool) -> tuple[Any, Any]:
+        def forecast(rise: Float[Array, "#row cause lag"]) -> Float[Array, "1+replica row effect horizon"]:
+            return _forecast(predictor, window, (is_lag * rise[..., None]).sum(2), as_market, None)
+
+        # Rows do not affect each other, so one pass serves them all: forward for each input, or back from each output.
+        still: Any = jnp.zeros(is_lag.shape[:3])
+        result = forecast(still)
+        if result[:, 0].size < still[0].size:
+            return result[0], jnp.moveaxis(jax.jacrev(lambda rise: forecast(rise).sum(1))(still), 3, 1)
+        return result[0], jax.jacfwd(lambda rise: forecast(rise[None]))(still[0])
+
+    return differentiate

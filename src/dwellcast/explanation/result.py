@@ -13,14 +13,13 @@ from jaxtyping import Int
 
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
-from dwellcast.explanation.contributions import CAUSES, contributions, sentence
-from dwellcast.explanation.curves import Curves, learned_curves
-from dwellcast.explanation.jacobian import Elasticities, covariates_of, elasticities
+from dwellcast.explanation.contributions import contributions, sentence
+from dwellcast.explanation.jacobian import HEADLINE_PERIODS, Elasticities, edge_elasticities, elasticities
 from dwellcast.explanation.regimes import by_regime, regimes_at
 from dwellcast.explanation.summary import summarise
 from dwellcast.explanation.what_if import WhatIf
-from dwellcast.forecasting.model import FittedModel, Predictor
-from dwellcast.forecasting.models.ex_kan.model import ExKanPredictor
+from dwellcast.forecasting.model import FittedModel
+from dwellcast.forecasting.predictor import CAUSES, Curves, Lesson, Predictor
 from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
 from dwellcast.result import Result, check_choice
 
@@ -53,13 +52,14 @@ class Explanation(Result):
     @cached_property
     def elasticities(self) -> Elasticities:
         """Of the forecast from the panel's last period."""
-        return self._elasticities_at(self._history.now().select(self.rows))
+        lags = max(self._history.per_year, _LEAST_LAGS)
+        return edge_elasticities(self._predictor, self._history, self.rows, lags, self.fitted.horizon)
 
     @property
     def directions(self) -> list[str]:
         """`P<-V` is the effect on price of past volume. A covariate goes by its name."""
         targets = "PV"[: len(self.fitted.targets)]
-        return [f"{effect}<-{cause}" for effect, cause in product(targets, [*targets, *covariates_of(self._predictor)])]
+        return [f"{effect}<-{cause}" for effect, cause in product(targets, [*targets, *self._predictor.followed])]
 
     @property
     def key_horizons(self) -> list[int]:
@@ -123,15 +123,16 @@ class Explanation(Result):
             np.sort(np.random.default_rng(0).permutation(len(origin))[:_REGIME_ROWS])
         )
         row, keys = self._keys(len(rows.origin))
-        table = regimes_at(history, rows)[row].with_columns(**keys, value=self._elasticities_at(rows).response.ravel())
+        found = elasticities(self._predictor, history, rows, HEADLINE_PERIODS, together=True)
+        table = regimes_at(history, rows)[row].with_columns(
+            **keys, value=found.response[..., : self.fitted.horizon].ravel()
+        )
         return by_regime(table.filter(pl.col("horizon").is_in(self.key_horizons)), "direction", "horizon")
 
     @cached_property
     def contributions(self) -> pl.DataFrame | None:
         """Each price forecast split among its causes. Only the default model has such parts."""
-        if not isinstance(self._predictor, ExKanPredictor):
-            return None
-        return contributions(self._predictor, self._history, self._history.now().select(self.rows), self.fitted.horizon)
+        return contributions(self._predictor, self._history, self.rows, self.fitted.horizon)
 
     @cached_property
     def what_if(self) -> pl.DataFrame | None:
@@ -140,7 +141,11 @@ class Explanation(Result):
 
     @cached_property
     def curves(self) -> Curves | None:
-        return learned_curves(self._predictor, self.fitted.horizon)
+        return self._predictor.curves(self.fitted.horizon)
+
+    @cached_property
+    def lessons(self) -> list[Lesson]:
+        return self._predictor.lessons()
 
     def sentences(self) -> list[str]:
         """For each region that has a price, its last horizon's contributions in words."""
@@ -190,10 +195,6 @@ class Explanation(Result):
 
     def __repr__(self) -> str:
         return f"Explanation({self.fitted.model.name}, {', '.join(self.directions)}, {len(self.rows)} regions)"
-
-    def _elasticities_at(self, rows: Rows) -> Elasticities:
-        found = elasticities(self._predictor, self._history, rows, max(self._history.per_year, _LEAST_LAGS))
-        return Elasticities(*(part[:, :, :, : self.fitted.horizon] for part in found))
 
     def _keys(self, rows: int) -> tuple[np.ndarray, dict[str, pl.Series]]:
         """For a flattened [row, effect, cause, horizon]: each entry's row, and its direction and horizon."""

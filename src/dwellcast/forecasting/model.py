@@ -5,38 +5,33 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Protocol, final
+from typing import ClassVar, final
 
 import numpy as np
 from jaxtyping import Float
 
 from dwellcast.data.calendar import Frequency
+from dwellcast.data.medians import median
 from dwellcast.data.panel import Panel
 from dwellcast.data.screening import screened
 from dwellcast.errors import DwellcastError
-from dwellcast.forecasting.bands import Bands, calibrate
-from dwellcast.forecasting.result import Forecast, assemble
+from dwellcast.forecasting.bands import Band
+from dwellcast.forecasting.calibration import BandSettings, Spread, calibrate, noise_levels
+from dwellcast.forecasting.columns import Bases, band_columns, change_columns, region_notes
+from dwellcast.forecasting.predictor import Predictor
+from dwellcast.forecasting.result import Forecast
+from dwellcast.forecasting.underlying import underlying_price
 from dwellcast.forecasting.windows.channels import MarketDefinition
-from dwellcast.forecasting.windows.edge import View, from_the_edge
+from dwellcast.forecasting.windows.edge import from_the_edge
 from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
-from dwellcast.forecasting.windows.window import Values, Window
+from dwellcast.forecasting.windows.window import Window
 from dwellcast.parallel import one_blas_thread
 from dwellcast.wording import counted
 
 LEAST_YEARS = 2
 MOST_YEARS_AHEAD = 10
-
-
-class Predictor(Protocol):
-    """A function from windows of `length` periods to forecast logs [row, target, horizon]."""
-
-    @property
-    def length(self) -> int: ...
-
-    def matched(self, panel: Panel) -> Predictor:
-        """The predictor for this panel's windows, with regions and covariates found by name."""
-
-    def __call__(self, window: Window) -> Values: ...
+_ANOTHER_KIND = 4
+"""Series that are this many times rougher or smoother than those that a model was fitted on are of another kind."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +43,8 @@ class Learned:
     forecasts: Float[np.ndarray, "row target horizon"]
     facts: Mapping[str, float] = field(default_factory=dict)
     """Figures about the fit that are worth showing."""
+    band_share: float = 0
+    """The weight in the price's bands of the predictor's own quantiles."""
 
 
 class Model(ABC):
@@ -67,17 +64,21 @@ class Model(ABC):
         """The model, set to train the several variants whose disagreement shows how settled an elasticity is."""
         return self
 
+    def least_years(self, panel: Panel) -> int:
+        """Of prices that it needs to forecast this panel."""
+        return LEAST_YEARS
+
     @final
     def fit(self, panel: Panel, *, horizon: int | None = None) -> FittedModel:
         """Learn to forecast `horizon` periods (a year by default), and calibrate the bands."""
         horizon = checked_horizon(horizon, panel.frequency)
-        history = LogPanel(forecastable(replace(screened(panel), scenario={})))
+        history = LogPanel(forecastable(replace(screened(panel), scenario={}), self.least_years(panel)))
         if (length := max(history.edge) + 1) < history.length:
             # The few series that run on past the market's edge have nothing to teach.
             history = LogPanel(history.panel.head(length))
         with one_blas_thread():
             learned = self.learn(history, max(horizon, history.per_year))
-            bands = calibrate(history, learned.rows, learned.forecasts)
+            bands = calibrate(history, learned.rows, learned.forecasts, BandSettings())
         return FittedModel(
             model=self,
             horizon=horizon,
@@ -87,6 +88,8 @@ class Model(ABC):
             bands=bands,
             facts=learned.facts,
             definition=history.definition,
+            band_share=learned.band_share,
+            roughness=_roughness(history),
         )
 
 
@@ -98,9 +101,12 @@ class FittedModel:
     frequency: Frequency
     targets: tuple[str, ...]
     predictor: Predictor
-    bands: Bands
+    bands: tuple[Spread, ...]
     facts: Mapping[str, float]
     definition: MarketDefinition
+    band_share: float = 0
+    roughness: float | None = None
+    """Of the prices that it was fitted on."""
 
     def history(self, panel: Panel) -> LogPanel:
         """The panel as this model takes it."""
@@ -113,18 +119,70 @@ class FittedModel:
 
     def forecast(self, panel: Panel, *, levels: Sequence[float] = ()) -> Forecast:
         """Every region's path from the panel's last period. `levels`, in percent, adds bands to those at 80 and 95."""
-        history, predictor = self.history(panel), self.predictor.matched(panel)
-
-        def evaluate(rows: Rows, view: View, steps: int) -> np.ndarray:
-            return history.apply(lambda window: predictor(view(window)), rows, predictor.length)
-
-        logs = from_the_edge(history, evaluate, history.now().region, np.arange(1, self.horizon + 1))
-        return self.around(screened(panel), history, logs, levels)
-
-    def around(self, panel: Panel, history: LogPanel, logs: np.ndarray, levels: Sequence[float]) -> Forecast:
-        """This model's bands round given forecast logs."""
         check_levels(levels)
-        return assemble(panel, history, logs, self.bands, model=self.model.name, facts=self.facts, levels=levels)
+        panel = screened(panel)
+        history = self.history(panel)
+        predictor, year = self.predictor.matched(panel), history.per_year
+        self._check_kind(history)
+
+        def evaluate(rows: Rows, as_market: bool, steps: int) -> np.ndarray:
+            def predict(window: Window) -> np.ndarray:
+                found = predictor.with_quantiles(window.as_market() if as_market else window, steps)
+                found[:, :, 1:] *= not as_market  # The market's news moves a forecast, and leaves its band alone.
+                return found
+
+            return history.apply(predict, rows, predictor.length)
+
+        steps = np.arange(1 - year, self.horizon + 1)
+        paths = from_the_edge(history, evaluate, history.now().region, steps)
+        paths[history.count == 0] = np.nan
+        logs, bands = paths[:, :, 0, year:], self._bands(history, paths[:, 0, 1:, year:])
+
+        # The last year is as it was observed or moved with the market, and past the edge as it is forecast.
+        columns, edge = history.length - 1 + steps[:year], np.maximum(history.source[:, 0, -1:], history.edge[0])
+        last_year = np.where(columns <= edge, history.filled[:, 0, np.maximum(columns, 0)], paths[:, 0, 0, :year])
+        underlying = underlying_price(history)
+        today = np.where(history.seen[:, 0, -1], underlying.level, last_year[:, -1] - underlying.season[:, -1])
+        change = logs[:, 0] - underlying.season[:, np.arange(self.horizon) % year] - today[:, None]
+        bases = Bases(np.hstack([last_year, logs[:, 0]])[:, : self.horizon], today, change)
+        return Forecast(
+            panel=panel,
+            model=self.model.name,
+            columns=band_columns(logs, bands, levels) | change_columns(logs[:, 0], bands[0], bases, underlying),
+            notes=region_notes(panel, history),
+            facts=self.facts,
+        )
+
+    def _bands(self, history: LogPanel, own: Float[np.ndarray, "region edge horizon"]) -> list[Band]:
+        """For each target, at each series' real distance from its last observation. `own` is the predictor's."""
+        ahead = history.length - history.source[..., -1:] + np.arange(self.horizon)
+        noise = noise_levels(history, history.now(), self.bands[0].settings)[0]
+        # A region with under a year of its own leans on the market, and may be far noisier than it has yet shown.
+        widening = np.sqrt(np.maximum(history.per_year / np.maximum(history.count, 1), 1))
+        noise = np.where(widening > 1, np.maximum(noise, [spread.typical_noise for spread in self.bands]), noise)
+        bands = [spread.band(noise[:, t], ahead[:, t]) for t, spread in enumerate(self.bands)]
+        if self.band_share:
+            most = self.bands[0].settings.most_against_own
+            bands[0] = bands[0].blended(Band.through(own.swapaxes(0, 1)), self.band_share, most)
+        return [band.times(widening[:, t, None]) for t, band in enumerate(bands)]
+
+    def _check_kind(self, history: LogPanel) -> None:
+        """What was learned of a smoothed index makes nonsense of raw medians, and the reverse."""
+        then, now = self.roughness, _roughness(history)
+        if then is None:
+            then, now = self.bands[0].typical_noise, noise_levels(history, history.now(), self.bands[0].settings)[1][0]
+        if min(then, now) > 1e-6 and not 1 / _ANOTHER_KIND < now / then < _ANOTHER_KIND:
+            ratio = f"{max(now / then, then / now):.0f} times {'rougher' if now > then else 'smoother'}"
+            raise DwellcastError(
+                f"these prices are {ratio} than those that the model was fitted on, so they are another kind of "
+                "series, as raw medians are beside a smoothed index. Refit the model on them: leave out --load."
+            )
+
+
+def _roughness(history: LogPanel) -> float:
+    """The median size of a price's second difference. Zero where there is none."""
+    bends = np.diff(history.logs[:, 0, -10 * history.per_year :], n=2)
+    return float(np.nan_to_num(median(np.abs(bends).ravel(), 0))[0]) if bends.size else 0.0
 
 
 def check_levels(levels: Sequence[float]) -> None:
@@ -149,14 +207,14 @@ def least_periods(frequency: Frequency) -> int:
     return LEAST_YEARS * frequency.per_year
 
 
-def forecastable(panel: Panel) -> Panel:
+def forecastable(panel: Panel, years: int = LEAST_YEARS) -> Panel:
     """The panel without a volume that is too short to forecast. Too short a price is an error."""
-    needed, found = least_periods(panel.frequency), periods_with(panel.price)[-1]
+    needed, found = years * panel.frequency.per_year, periods_with(panel.price)[-1]
     if found < needed:
         raise DwellcastError(
             f"too short a history: there are prices for {counted(found, panel.frequency.noun)} "
             f"({panel.label(0)} to {panel.label(panel.length - 1)}), and a forecast needs {needed}. Add earlier data."
         )
-    if panel.volume is not None and periods_with(panel.volume)[-1] < needed:
+    if panel.volume is not None and periods_with(panel.volume)[-1] < least_periods(panel.frequency):
         return replace(panel, volume=None)
     return panel

@@ -10,20 +10,14 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float
 
-from dwellcast.data.panel import TARGETS, Panel
-from dwellcast.forecasting.bands import Bands, Spread, noise_levels
-from dwellcast.forecasting.windows.log_panel import LogPanel
-from dwellcast.forecasting.windows.window import from_logs
+from dwellcast.data.panel import Panel
+from dwellcast.forecasting.bands import PERCENTS
 from dwellcast.result import Result, check_choice
-from dwellcast.wording import counted
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-PERCENTS = (80, 95)
 SUFFIXES = ("", *(f"_{side}{percent}" for percent in PERCENTS for side in ("lo", "hi")))
-_WIDEST = 10.0
-"""In logs. It keeps the band of a region last seen decades ago finite."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -128,68 +122,3 @@ class Forecast(Result):
 
     def __repr__(self) -> str:
         return f"Forecast({self.model}, {self.horizon} {self.panel.frequency.noun}s on from {self.panel!r})"
-
-
-def assemble(
-    panel: Panel,
-    history: LogPanel,
-    logs: Float[np.ndarray, "region target horizon"],
-    bands: Bands,
-    *,
-    model: str,
-    facts: Mapping[str, float],
-    levels: Sequence[float] = (),
-) -> Forecast:
-    """Put bands, growth and notes round a model's forecast logs."""
-    logs = np.where(history.count[..., None] > 0, logs, np.nan)
-    stale = history.length - 1 - history.source[..., -1]
-    ahead = stale[..., None] + np.arange(1, logs.shape[-1] + 1)
-    noise = noise_levels(history, history.now())[0]
-    # A region with under a year of its own leans on the market, and may be far noisier than it has yet shown.
-    doubt = np.sqrt(np.maximum(history.per_year / np.maximum(history.count, 1), 1))
-    noise = np.where(doubt > 1, np.maximum(noise, [spread.typical_noise for spread in bands]), noise)
-    scale = np.stack([s.scale(noise[:, t], ahead[:, t]) for t, s in enumerate(bands)], axis=1) * doubt[..., None]
-
-    paths = {"": logs}
-    for percent in sorted({*PERCENTS, *levels}):
-        edges = np.stack([s.edges(ahead[:, t], percent / 100) for t, s in enumerate(bands)], axis=2)
-        low, high = logs + np.clip(scale * edges, -_WIDEST, _WIDEST)
-        paths |= {f"_lo{percent:g}": low, f"_hi{percent:g}": high}
-    columns = {
-        target + suffix: from_logs(path)[:, t] if t < len(bands) else np.full_like(logs[:, 0], np.nan)
-        for t, target in enumerate(TARGETS)
-        for suffix, path in paths.items()
-    }
-    columns |= _growth(history, logs[:, 0], bands[0], scale[:, 0], ahead[:, 0])
-    return Forecast(panel=panel, model=model, columns=columns, notes=_notes(panel, history), facts=facts)
-
-
-def _growth(
-    history: LogPanel, logs: np.ndarray, spread: Spread, scale: np.ndarray, ahead: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Price growth on a year earlier, and the chance that it is negative."""
-    year, horizon = history.per_year, logs.shape[1]
-    past = history.filled[:, 0, np.maximum(np.arange(-year, 0) + history.length, 0)]
-    change = logs - np.hstack([past, logs])[:, :horizon]
-    # Beyond a year both ends are forecasts, and the error that they share cancels.
-    shared = np.hstack([np.zeros_like(past), scale])[:, :horizon]
-    least = scale[:, np.minimum(np.arange(horizon), year - 1)]
-    scale = np.sqrt(np.maximum(scale**2 - shared**2, least**2))
-    return {"growth": np.expm1(change), "chance_of_fall": spread.chance_below(ahead, -change / scale)}
-
-
-def _notes(panel: Panel, history: LogPanel) -> tuple[str | None, ...]:
-    notes: list[list[str]] = [[] for _ in panel.regions]
-    for t, noun in enumerate(("price", "sales count")[: len(panel.targets)]):
-        if t == len(history.panel.targets):
-            for note in notes:
-                note.append("too few sales counts when the model was fitted")
-            continue
-        count, last = history.count[:, t], history.source[:, t, -1]
-        for row in np.flatnonzero(count == 0):
-            notes[row].append(f"no {noun}s")
-        for row in np.flatnonzero((count > 0) & (count < history.per_year)):
-            notes[row].append(f"short: only {counted(count[row], noun)}, so its band is widened")
-        for row in np.flatnonzero((count > 0) & (last < panel.length - 1)):
-            notes[row].append(f"stale: last {noun} in {panel.label(last[row])}")
-    return tuple("; ".join(note) or None for note in notes)

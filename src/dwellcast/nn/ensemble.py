@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import Array, Float, PyTree
+from jaxtyping import Float, PyTree
 
 _CHUNK = 1024
 
@@ -25,7 +27,7 @@ class Ensemble(eqx.Module):
         """The network at this place among the seeds."""
         return jax.tree.map(lambda leaf: leaf[seed] if eqx.is_array(leaf) else leaf, self.members)
 
-    def each(self, inputs: PyTree) -> Float[Array | np.ndarray, "seed batch ..."]:
+    def each(self, inputs: PyTree) -> Float[np.ndarray, "seed batch ..."]:
         """Every seed's outputs. JAX inputs are traced; NumPy inputs run in compiled chunks of one size."""
         first = jax.tree.leaves(inputs)[0]
         if isinstance(first, jax.Array):
@@ -36,7 +38,7 @@ class Ensemble(eqx.Module):
         ]
         return np.concatenate(chunks, axis=1)[:, : len(first)]
 
-    def __call__(self, inputs: PyTree) -> Float[Array | np.ndarray, "batch ..."]:
+    def __call__(self, inputs: PyTree) -> Float[np.ndarray, "batch ..."]:
         """The mean over seeds."""
         return self.each(inputs).mean(0)
 
@@ -46,5 +48,5 @@ def _rows(inputs: PyTree, rows: np.ndarray) -> PyTree:
 
 
 @eqx.filter_jit
-def _run(members: PyTree, inputs: PyTree) -> Array:
+def _run(members: PyTree, inputs: PyTree) -> Any:
     return eqx.filter_vmap(lambda network: network(inputs))(members)

@@ -7,10 +7,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from dwellcast.charts import responses
-from dwellcast.explanation.contributions import CAUSES
-from dwellcast.explanation.curves import POINTS
 from dwellcast.explanation.regimes import STEADY
 from dwellcast.explanation.result import CAUTION, Explanation
+from dwellcast.forecasting.predictor import CAUSES, POINTS
 from dwellcast.report.page import render
 from dwellcast.report.study_page import Section
 

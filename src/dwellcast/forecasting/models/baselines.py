@@ -8,8 +8,8 @@ from typing import final
 
 import numpy as np
 
-from dwellcast.data.panel import Panel
 from dwellcast.forecasting.model import Learned, Model
+from dwellcast.forecasting.predictor import Predictor
 from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.forecasting.windows.window import Window
 
@@ -32,7 +32,7 @@ class Rule(Model):
 
 
 @dataclass(frozen=True)
-class RulePredictor:
+class RulePredictor(Predictor):
     rule: Rule
     per_year: int
     horizon: int
@@ -41,11 +41,8 @@ class RulePredictor:
     def length(self) -> int:
         return self.rule.years * self.per_year
 
-    def matched(self, panel: Panel) -> RulePredictor:
-        return self
-
-    def __call__(self, window: Window) -> np.ndarray:
-        return self.rule.path(window, self.per_year, np.arange(1, self.horizon + 1))
+    def __call__(self, window: Window, steps: int | None = None) -> np.ndarray:
+        return self.rule.path(window, self.per_year, np.arange(1, (steps or self.horizon) + 1))
 
 
 @dataclass(frozen=True, kw_only=True)

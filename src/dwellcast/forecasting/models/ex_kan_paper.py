@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import equinox as eqx
 import numpy as np
+from jaxtyping import Float
 
 from dwellcast import progress
-from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.model import Learned, Model
+from dwellcast.forecasting.predictor import POINTS, Curves, Predictor, centred, sweep
 from dwellcast.forecasting.windows.log_panel import TOO_SPARSE, LogPanel
 from dwellcast.forecasting.windows.split import split_rows
-from dwellcast.forecasting.windows.window import OFFSETS, Values, Window, from_logs, held_to, namespace
+from dwellcast.forecasting.windows.window import OFFSETS, Array, Window, from_logs, held_to, namespace
 from dwellcast.nn.ensemble import Ensemble
 from dwellcast.nn.kan import KAN
 from dwellcast.nn.sequence import squared_error
@@ -22,8 +23,6 @@ from dwellcast.nn.training import Examples, Loss, Training, absolute_error
 
 _STALE_YEARS = 3
 """The window reaches this far behind the lags, so that elasticities can find the observation that fills a gap."""
-_FLOOR = 0.05
-"""A network of levels can answer below zero. Its forecast stops at this share of the latest value."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,10 +101,10 @@ class Kan(ExKanPaper):
 
 
 class LevelScaler(NamedTuple):
-    """Each target's mean and standard deviation [target, 1]."""
+    """Each target's mean and standard deviation."""
 
-    mean: Values
-    deviation: Values
+    mean: Float[Array, "target 1"]
+    deviation: Float[Array, "target 1"]
 
     @classmethod
     def fit(cls, levels: np.ndarray) -> LevelScaler:
@@ -113,8 +112,8 @@ class LevelScaler(NamedTuple):
         mean = known.mean(0).filled(1)
         return cls(mean, np.maximum(known.std(0).filled(1), 1e-3 * (mean + OFFSETS[: len(mean), None])))
 
-    def inputs(self, window: Window, lags: int) -> Values:
-        """[row, target x lag]. A target that the region lacks stands at its mean."""
+    def inputs(self, window: Window, lags: int) -> Float[Array, "row target*lag"]:
+        """A target that the region lacks stands at its mean."""
         scaled = (from_logs(window.logs[..., -lags:]) - self.mean) / self.deviation * window.known[..., None]
         return scaled.reshape(len(scaled), -1)
 
@@ -125,12 +124,12 @@ class LevelScaler(NamedTuple):
         values = (levels - self.mean) / self.deviation
         return np.nan_to_num(values[..., 0]).astype(np.float32), np.nan_to_num(weight[..., 0]).astype(np.float32)
 
-    def levels(self, outputs: Values) -> Values:
-        """From standardised outputs [..., target, horizon]."""
+    def levels(self, outputs: Float[Array, "... target horizon"]) -> Float[Array, "... target horizon"]:
+        """From standardised outputs."""
         return outputs * self.deviation + self.mean
 
 
-class PaperPredictor(eqx.Module):
+class PaperPredictor(eqx.Module, Predictor):
     lags: int = eqx.field(static=True)
     length: int = eqx.field(static=True)
     horizon: int = eqx.field(static=True)
@@ -138,17 +137,28 @@ class PaperPredictor(eqx.Module):
     """How many of the networks' seeds make the forecast. The rest are replicas."""
     scaler: LevelScaler
     networks: tuple[Ensemble, ...]
+    floor: float = eqx.field(static=True, default=0.05)
+    """A network of levels can answer below zero. Its forecast stops at this share of the latest value."""
 
-    def matched(self, panel: Panel) -> PaperPredictor:
-        return self
+    @property
+    def traced_rows(self) -> int:
+        return 2048
 
-    def __call__(self, window: Window) -> Values:
+    def curves(self, horizon: int) -> Curves:
+        scaler, network = self.scaler, self.networks[min(horizon, len(self.networks)) - 1]
+        names = [
+            f"{noun}, lag {lag}" for noun in ("price", "sales")[: len(scaler.mean)] for lag in range(self.lags, 0, -1)
+        ]
+        outputs = network.each(sweep(len(names)))[: self.seeds, :, 0].mean(0)
+        effect = 100 * centred(np.asarray(outputs)) * scaler.deviation[0] / scaler.mean[0]
+        return Curves(names, effect, np.asarray(network.member(0).layers[0].edges(POINTS)))
+
+    def __call__(self, window: Window, steps: int | None = None) -> Float[Array, "row target horizon"]:
         return self.each(window)[0]
 
-    def each(self, window: Window) -> Values:
-        """The forecast logs, then each replica's."""
+    def each(self, window: Window, steps: int | None = None) -> Float[Array, "1+replica row target horizon"]:
         xp, inputs = namespace(window.latest), self.scaler.inputs(window, self.lags)
         outputs = xp.stack([network.each(inputs) for network in self.networks], axis=-1)
         outputs = xp.concatenate([outputs[: self.seeds].mean(0, keepdims=True), outputs[self.seeds :]])
         levels = self.scaler.levels(outputs) + OFFSETS[: outputs.shape[2], None]
-        return held_to(self.horizon, xp.log(xp.maximum(levels, _FLOOR * xp.exp(window.latest)[..., None])))
+        return held_to(self.horizon, xp.log(xp.maximum(levels, self.floor * xp.exp(window.latest)[..., None])))

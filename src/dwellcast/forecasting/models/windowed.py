@@ -14,21 +14,20 @@ from jaxtyping import Float, Int
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.model import Learned, Model
+from dwellcast.forecasting.predictor import Predictor
 from dwellcast.forecasting.windows.log_panel import TOO_SPARSE, LogPanel
 from dwellcast.forecasting.windows.split import split_rows
-from dwellcast.forecasting.windows.window import Values, Window, held_to, namespace
+from dwellcast.forecasting.windows.window import Array, Window, held_to, namespace
 from dwellcast.nn.sequence import Shape
 from dwellcast.nn.training import Examples
 
-Regressor = Callable[[tuple[Values, Values]], Values]
+Regressor = Callable[[tuple[Array, Array]], Array]
 """From windows [row, period, channel] and region numbers [row] to outputs [row, target x horizon]."""
 
 NEUTRAL = 0
 """The number of any region that was not seen in training. Others count from 1."""
 _NEUTRAL_SHARE = 0.25
 """This share of the training rows hide their region, so that the neutral one is learned too."""
-_BOUND = 6.0
-"""Inputs level off at this many deviations, so one wild value cannot carry a forecast away."""
 _LEAST_SCALE = 1e-4
 
 
@@ -108,7 +107,7 @@ class WindowChannels(eqx.Module):
     def length(self) -> int:
         return self.periods + self.per_year
 
-    def __call__(self, window: Window) -> Float[Values, "row period channel"]:
+    def __call__(self, window: Window) -> Float[Array, "row period channel"]:
         self._check(self.covariates if window.covariates.shape[1] <= max(self.places, default=-1) else ())
         xp, logs = namespace(window.logs), window.logs
         recent, known = logs[..., self.per_year :], window.known[..., None]
@@ -135,6 +134,8 @@ class ChannelScaler(eqx.Module):
     centre: Float[np.ndarray, " channel"]
     spread: Float[np.ndarray, " channel"]
     step: Float[np.ndarray, "target horizon"]
+    bound: float = eqx.field(static=True, default=6.0)
+    """Inputs level off at this many deviations, so one wild value cannot carry a forecast away."""
 
     @classmethod
     def fit(cls, channels: np.ndarray, steps: np.ndarray, *, relative: int) -> ChannelScaler:
@@ -147,12 +148,14 @@ class ChannelScaler(eqx.Module):
         varied = spread > 1e-9 * (1 + np.abs(centre))
         return cls(centre, np.where(varied, np.minimum(spread, 1e30), 1e30), np.maximum(step, _LEAST_SCALE))
 
-    def __call__(self, channels: Values) -> Values:
+    def __call__(self, channels: Float[Array, "row period channel"]) -> Float[Array, "row period channel"]:
         xp = namespace(channels)
-        return _BOUND * xp.tanh(xp.where(xp.isnan(channels), 0, channels - self.centre) / (self.spread * _BOUND))
+        return self.bound * xp.tanh(
+            xp.where(xp.isnan(channels), 0, channels - self.centre) / (self.spread * self.bound)
+        )
 
 
-class WindowedPredictor(eqx.Module):
+class WindowedPredictor(eqx.Module, Predictor):
     """Until it is `matched` to a panel, it takes every region for the neutral one."""
 
     horizon: int = eqx.field(static=True)
@@ -168,15 +171,19 @@ class WindowedPredictor(eqx.Module):
     def length(self) -> int:
         return self.features.length
 
+    @property
+    def traced_rows(self) -> int:
+        return 64
+
     def matched(self, panel: Panel) -> WindowedPredictor:
         """The predictor for this panel's windows. Regions and covariates are found by name."""
         known = {name: number for number, name in enumerate(self.regions, start=1)}
         numbers = np.array([*(known.get(name, NEUTRAL) for name in panel.regions), NEUTRAL])
         return replace(self, numbers=numbers, features=self.features.matched(panel))
 
-    def __call__(self, window: Window) -> Values:
+    def __call__(self, window: Window, steps: int | None = None) -> Float[Array, "row target horizon"]:
         xp = namespace(window.logs)
         numbers = xp.take(xp.asarray(self.numbers), window.region, mode="clip")
         outputs = self.regressor((self.scaler(self.features(window)), numbers))
-        steps = outputs.reshape(-1, *self.scaler.step.shape) * self.scaler.step
-        return window.logs[..., -1:] + held_to(self.horizon, steps)
+        moves = outputs.reshape(-1, *self.scaler.step.shape) * self.scaler.step
+        return window.logs[..., -1:] + held_to(self.horizon, moves)

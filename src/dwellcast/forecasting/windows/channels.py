@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from dwellcast.data.gaps import last_seen
 from dwellcast.data.medians import median, robust_deviation
 from dwellcast.forecasting.windows.neighbours import neighbour_mean
-from dwellcast.forecasting.windows.window import LogSeries, Window
+from dwellcast.forecasting.windows.window import LogSeries, Window, changes
 
 
 class Rows(NamedTuple):
@@ -23,6 +25,10 @@ class Rows(NamedTuple):
 
     def select(self, which: np.ndarray | slice) -> Rows:
         return Rows(self.region[which], self.origin[which])
+
+    def chunks(self, size: int = 512) -> list[Rows]:
+        """Few enough rows at a time for their windows to stay in the processor's cache."""
+        return [self.select(slice(start, start + size)) for start in range(0, len(self.origin), size)]
 
     def of_market(self) -> Rows:
         """The same origins, in a grid that has the market as its one row."""
@@ -97,6 +103,11 @@ class Channels:
         """Every region's logs. In a gap, and before it starts, it moves with the market."""
         return np.where(self.count[..., None] > 0, self._market + self.local, np.nan)
 
+    @cached_property
+    def movement(self) -> tuple[Float[np.ndarray, "region channel period"], Int[np.ndarray, "region channel period"]]:
+        """Running totals of the size of each region's local changes, and of their number."""
+        return np.abs(changes(self.local)).cumsum(-1), np.maximum(self.seen.cumsum(-1, dtype=np.int32) - 1, 0)
+
     def market(self, origin: np.ndarray, length: int) -> LogSeries:
         """The market's `length` periods up to each origin."""
         rows = Rows(origin, origin).of_market()
@@ -138,6 +149,16 @@ def ahead(grid: np.ndarray, rows: Rows, horizon: int) -> np.ndarray:
     first, last = rows.region.min(), rows.region.max()
     padded = np.pad(grid[first : last + 1, :, 1:], ((0, 0), (0, 0), (0, horizon)), constant_values=np.nan)
     return sliding_window_view(padded, horizon, axis=-1)[rows.region - first, :, rows.origin]
+
+
+def known_so_far(values: Float[np.ndarray, "origin horizon ..."], memory: float = 1) -> np.ndarray:
+    """At each origin, the sum of the values whose outcomes had come in. Each period keeps `memory` of the last."""
+    totals = np.zeros_like(values)
+    for step in range(1, values.shape[1] + 1):
+        totals[step:, step - 1] = values[:-step, step - 1]
+    for earlier, later in pairwise(totals):
+        later += memory * earlier
+    return totals
 
 
 def _cut(grid: np.ndarray, rows: Rows, length: int, *, repeat: bool = False) -> np.ndarray:

@@ -17,12 +17,10 @@ from jaxtyping import Float, Int
 
 from dwellcast.forecasting.windows.channels import Rows
 from dwellcast.forecasting.windows.log_panel import LogPanel
-from dwellcast.forecasting.windows.window import Window
 
 Paths = Float[np.ndarray, "row target *other step"]
-View = Callable[[Window], Window]
-Evaluate = Callable[[Rows, View, int], Paths]
-"""From rows, the view of their windows to forecast from, and the steps that are needed, to paths of any length."""
+Evaluate = Callable[[Rows, bool, int], Paths]
+"""From rows, whether to see their windows `as_market`, and the steps that are needed, to paths of any length."""
 
 
 def from_the_edge(
@@ -32,17 +30,17 @@ def from_the_edge(
     edge = np.broadcast_to(history.edge, history.count[regions].shape)
     own = np.where(history.count[regions] > 0, history.source[regions, :, -1], edge)
 
-    def read(rows: np.ndarray, origins: Int[np.ndarray, "row target"], view: View) -> Paths:
+    def read(rows: np.ndarray, origins: Int[np.ndarray, "row target"], as_market: bool) -> Paths:
         pairs, place = np.unique(regions[rows, None] * history.length + origins, return_inverse=True)
         ahead = np.maximum(history.length - 1 - origins[..., None] + steps, 1)
-        paths = evaluate(Rows(*np.divmod(pairs, history.length)), view, int(ahead.max()))
+        paths = evaluate(Rows(*np.divmod(pairs, history.length)), as_market, int(ahead.max()))
         paths = paths[place.reshape(origins.shape), np.arange(origins.shape[1])]
         at = _within_reach(ahead, paths.shape[-1], history.per_year) - 1
         return np.take_along_axis(paths, np.expand_dims(at, tuple(range(2, paths.ndim - 1))), -1)
 
-    paths = read(np.arange(len(regions)), own, lambda window: window)
+    paths = read(np.arange(len(regions)), own, False)
     if len(stale := np.flatnonzero((own < edge).any(1))):
-        then, now = (read(stale, origins[stale], Window.as_market) for origins in (own, np.maximum(own, edge)))
+        then, now = (read(stale, origins[stale], True) for origins in (own, np.maximum(own, edge)))
         paths[stale] += now - then
     return paths
 

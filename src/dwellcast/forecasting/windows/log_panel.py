@@ -14,7 +14,6 @@ from dwellcast.forecasting.windows.channels import Channels, MarketDefinition, R
 from dwellcast.forecasting.windows.window import Drivers, Window, to_logs
 from dwellcast.parallel import Answer, in_threads
 
-_CHUNK = 512
 TOO_SPARSE = "no region has a long enough run of prices to learn from. Use larger regions, or a longer span of dates."
 
 
@@ -77,12 +76,9 @@ class LogPanel(Channels):
         filled = np.where(np.isnan(carried_forward(values)), np.nan, interpolated(values))
         return np.take_along_axis(filled, np.maximum(rows.origin[:, None, None] + np.arange(1 - length, 1), 0), -1)
 
-    def each(
-        self, function: Callable[[Window], Answer], rows: Rows, length: int, *, chunk: int = _CHUNK
-    ) -> Iterator[Answer]:
+    def each(self, function: Callable[[Window], Answer], rows: Rows, length: int) -> Iterator[Answer]:
         """A function of the rows' windows, which are cut a few at a time so that memory stays bounded."""
-        parts = [rows.select(slice(start, start + chunk)) for start in range(0, len(rows.origin), chunk)]
-        return in_threads(lambda part: function(self.window(part, length)), parts)
+        return in_threads(lambda part: function(self.window(part, length)), rows.chunks())
 
     def apply(self, function: Callable[[Window], np.ndarray], rows: Rows, length: int) -> np.ndarray:
         """A function of windows, for every row."""

@@ -10,8 +10,8 @@ import polars as pl
 
 from dwellcast.charts import map_classes, maps, over_time
 from dwellcast.data.panel import Panel
-from dwellcast.explanation.contributions import CAUSES
 from dwellcast.explanation.result import Explanation
+from dwellcast.forecasting.predictor import CAUSES
 from dwellcast.forecasting.result import Forecast
 from dwellcast.report.outlook import unusual
 from dwellcast.report.outlook.packing import pack

@@ -1,45 +1,78 @@
-"""What covariates tell a model: how they have moved, and how a scenario says that they will."""
+"""What covariates tell the model: how they have moved, and how a scenario says that they will."""
 
 from __future__ import annotations
 
 import numpy as np
+from jaxtyping import Float
 
 from dwellcast.data.calendar import Frequency
-from dwellcast.forecasting.models.ex_kan.season import estimate_season
-from dwellcast.forecasting.windows.window import LogSeries, Values, held_to, namespace
+from dwellcast.forecasting.models.ex_kan.tuning import Tuning
+from dwellcast.forecasting.windows.channels import known_so_far
+from dwellcast.forecasting.windows.season import estimate_season
+from dwellcast.forecasting.windows.window import LogSeries, held_to
 
-SPANS = (3, 12)
-"""Months over which a covariate's change is measured, and over which a scenario takes effect."""
+Effects = Float[np.ndarray, "row change horizon"]
+"""Regressors of the path: a change is a covariate over a span."""
 
 
-def recent_changes(series: LogSeries, frequency: Frequency) -> Values:
-    """[row, covariate x span], without the season."""
-    adjusted = estimate_season(series, frequency.per_year).remove(series)
-    earlier = adjusted[..., [-1 - frequency.periods_in(months) for months in SPANS]]
+def recent_changes(series: LogSeries, frequency: Frequency, tuning: Tuning) -> Float[np.ndarray, "row change"]:
+    """Without the season."""
+    adjusted = estimate_season(series, frequency.per_year, tuning.season).remove(series)
+    earlier = adjusted[..., [-1 - frequency.periods_in(months) for months in tuning.covariate_spans]]
     return (adjusted[..., -1:] - earlier).reshape(len(adjusted), -1)
 
 
-def coming_changes(series: LogSeries, future: Values, frequency: Frequency, horizon: int) -> Values:
-    """[row, covariate x span, horizon]: the change from the origin, averaged over each span up to the horizon.
+def arriving_changes(series: LogSeries, frequency: Frequency, horizon: int, tuning: Tuning) -> Effects:
+    """Each recent change, times 1 - exp(-months ahead / time constant) for each way that its effect might arrive."""
+    months, moves = frequency.value * np.arange(1, horizon + 1), recent_changes(series, frequency, tuning)
+    arrivals = [np.expm1(-months / constant) / np.expm1(-12 / constant) for constant in tuning.covariate_arrivals]
+    return np.concatenate([moves[..., None] * arrival for arrival in arrivals], axis=1)
+
+
+def coming_changes(
+    series: LogSeries,
+    future: Float[np.ndarray, "row covariate step"],
+    frequency: Frequency,
+    horizon: int,
+    tuning: Tuning,
+) -> Effects:
+    """The change from the origin, averaged over each span up to the horizon.
 
     `future` is NaN where nothing is supposed, and the covariate then stays where it got to, season apart.
     """
-    xp, season, steps = namespace(series.values), estimate_season(series, frequency.per_year), future.shape[-1]
-    given = ~xp.isnan(future)
-    change = xp.where(given, future, 0) - season.ahead(steps) - season.remove(series)[..., -1:]
-    newest = (given[..., None, :] * np.tri(steps) * np.arange(1, steps + 1)).max(-1).astype(int)
-    change = held_to(horizon, xp.take_along_axis(change, xp.maximum(newest - 1, 0), axis=-1) * (newest > 0))
+    season, steps = estimate_season(series, frequency.per_year, tuning.season), future.shape[-1]
+    given = ~np.isnan(future)
+    change = np.where(given, future, 0) - season.ahead(steps) - season.remove(series)[..., -1:]
+    newest = np.maximum.accumulate(given * np.arange(1, steps + 1), axis=-1)
+    change = held_to(horizon, np.take_along_axis(change, np.maximum(newest - 1, 0), axis=-1) * (newest > 0))
     age = np.arange(horizon) - np.arange(horizon)[:, None]
-    means = [((age >= 0) & (age < span)) / span for span in map(frequency.periods_in, SPANS)]
-    return xp.stack([change @ mean for mean in means], axis=2).reshape(len(change), -1, horizon)
+    means = [((age >= 0) & (age < span)) / span for span in map(frequency.periods_in, tuning.covariate_spans)]
+    return np.stack([change @ mean for mean in means], axis=2).reshape(len(change), -1, horizon)
 
 
-def fit_coming(changes: np.ndarray, errors: np.ndarray, prior_rows: float) -> np.ndarray:
-    """Slopes [target, change] from covariates' actual later `changes` to forecasts' `errors` [row, target, horizon]."""
+def fit_arriving(
+    effects: Effects, errors: Float[np.ndarray, "origin target year"], tuning: Tuning
+) -> Float[np.ndarray, "origin target change"]:
+    """At each origin, a ridge regression of the market's errors so far on the covariates' changes."""
+    _, count, year = effects.shape
+    errors = errors.swapaxes(1, 2)[..., None]
+    x = effects.swapaxes(1, 2)[:, :, None] * np.isfinite(errors)
+    gram = known_so_far(x[..., None] * x[..., None, :]).sum(1)
+    moment = known_so_far(x * np.nan_to_num(errors)).sum(1)
+    # A covariate that starts late has only its own years of evidence.
+    years = np.maximum(known_so_far((np.abs(x) > 1e-12) * 1.0).sum(1) / year**2, 1 / year)
+    penalty = np.diagonal(gram, axis1=-2, axis2=-1) * tuning.covariate_prior_years / years + 1e-9
+    return np.linalg.solve(gram + penalty[..., None] * np.eye(count), moment[..., None])[..., 0]
+
+
+def fit_coming(
+    effects: Effects, errors: Float[np.ndarray, "row target horizon"], prior_rows: float
+) -> Float[np.ndarray, "target change"]:
+    """A ridge regression of forecasts' errors on what the covariates went on to do."""
     slopes = []
     for error in errors.swapaxes(0, 1):
         known = np.isfinite(error)
-        x = changes.swapaxes(1, 2)[known]
+        x = effects.swapaxes(1, 2)[known]
         rows = np.maximum((np.abs(x) > 1e-12).sum(0) / error.shape[1], 1)
         penalty = np.diag((x**2).sum(0) * prior_rows / rows + 1e-9)
         slopes.append(np.linalg.solve(x.T @ x + penalty, x.T @ error[known]))

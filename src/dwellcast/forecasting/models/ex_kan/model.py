@@ -1,34 +1,35 @@
-"""The default EX-KAN: the market's path, plus a linear path and splines for each region's departure from it."""
+"""Fitting the default EX-KAN: the market's rules, a ridge regression for each region's departure, and the KAN."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
-from dwellcast.data.calendar import Frequency
 from dwellcast.data.panel import Panel
-from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.model import Learned, Model
-from dwellcast.forecasting.models.ex_kan.covariates import coming_changes, fit_coming
-from dwellcast.forecasting.models.ex_kan.features import Inputs, InputScaler, LocalMeasures, measure
-from dwellcast.forecasting.models.ex_kan.market import MarketRule, fit_market
+from dwellcast.forecasting.models.ex_kan.adjustment import adjust
+from dwellcast.forecasting.models.ex_kan.covariates import arriving_changes, coming_changes, fit_arriving, fit_coming
+from dwellcast.forecasting.models.ex_kan.features import InputScaler, LocalMeasures, measure
+from dwellcast.forecasting.models.ex_kan.market import fit_market
+from dwellcast.forecasting.models.ex_kan.predictor import ExKanPredictor, MarketRule, kan_prices, share_with_history
+from dwellcast.forecasting.models.ex_kan.prior import inputs as kan_inputs
+from dwellcast.forecasting.models.ex_kan.prior.inputs import market_cycle
+from dwellcast.forecasting.models.ex_kan.prior.network import KNOTS, MEDIAN, QUANTILES, along, long_run_growth, vintage
 from dwellcast.forecasting.models.ex_kan.ridge import fit_linear
-from dwellcast.forecasting.models.ex_kan.spline_layer import SplineLayer, fit_splines
-from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
+from dwellcast.forecasting.models.ex_kan.spline_layer import fit_splines
+from dwellcast.forecasting.models.ex_kan.tuning import Tuning
+from dwellcast.forecasting.windows.channels import Rows
+from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.forecasting.windows.split import Split, split_rows
-from dwellcast.forecasting.windows.window import Values, Window, held_to
-
-_REFITS = 4
-"""Linear paths fitted on ever more of the past, for out-of-sample errors from most of it."""
-_SCENARIO_PRIOR_ROWS = 400
+from dwellcast.forecasting.windows.window import held_to
+from dwellcast.parallel import in_threads
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExKan(Model):
-    """The linear path is fitted first. The splines take what it leaves, and add only what validation confirms."""
+    """The panel's own rules and regression, averaged with a KAN that was pretrained on other markets."""
 
     name = "ex-kan"
     differentiable = True
@@ -39,115 +40,119 @@ class ExKan(Model):
     """Years over which an example's weight halves."""
     rows: int = 30_000
     """About the most examples to train on."""
-    splines: bool = True
+    pretrained: bool = True
+    splines: bool = False
+    """Whether to fit a spline layer to the panel's regions too. It is kept only if validation confirms it."""
     grid: int = 5
     replicas: int = 0
     """Further fits, each on a seeded reweighting of the years, which show how settled an elasticity is."""
+    tuning: Tuning = Tuning()
 
     def with_spread(self) -> ExKan:
-        return replace(self, replicas=max(self.replicas, 5))
+        return replace(self, replicas=max(self.replicas, 9))
+
+    def least_years(self, panel: Panel) -> int:
+        return 1 if self.pretrained and vintage(panel.day(panel.length - 1).year) else super().least_years(panel)
 
     def learn(self, history: LogPanel, horizon: int) -> Learned:
-        length, frequency = self.years * history.per_year, history.panel.frequency
-        market, past_market = fit_market(history, length, horizon)
+        length, frequency, tuning = self.years * history.per_year, history.panel.frequency, self.tuning
+        # Bayesian bootstraps of whole years, since the regions of one year share its shocks.
+        draws = np.random.default_rng(0).exponential(size=(history.length // history.per_year + 1, 1 + self.replicas)).T
+        draws[0] = 1
+        draws = draws[:, np.arange(history.length) // history.per_year]
+        market, past_market = self._fit_market(history, length, horizon, draws)
 
         lookback = min(history.per_year + 1, history.length // 3)
         rows, weight = history.examples(self.rows, lookback=lookback, half_life=self.half_life)
-        measured = history.each(lambda window: measure(window, frequency), rows, length)
+        measured = history.each(lambda window: measure(window, frequency, tuning), rows, length)
         local = LocalMeasures(*map(np.concatenate, zip(*measured, strict=True)))
         scaler = InputScaler.fit(local)
-        inputs = scaler(local)
+        inputs = scaler(local, tuning)
         # Horizons that half the history cannot show are not learned: the departure stays where it got to.
         reach = int(np.clip((history.length - rows.origin.min()) // 2, 1, horizon))
         departures = history.outcomes(rows, reach) - history.market_outcomes(reach)[rows.origin]
-        outputs, design = (departures - local.held(reach)) / inputs.unit, inputs.linear.astype(np.float32)
+        outputs, design = (departures - local.held(reach)) / inputs.unit, inputs.design.astype(np.float32)
 
         split = split_rows(rows, outputs)
-        past_outputs, at_split = _walk_linear(rows, design, outputs, weight, split)
-        weights = weight * self._reweightings(history, rows)
-        linear = np.stack([_fit_targets(design, outputs, each) for each in weights])
-        residuals = outputs - _apply(linear, design)
-        splines = fit_splines(inputs.splines, at_split, residuals, weights, split, self.grid) if self.splines else None
-        scenario = _fit_scenario(history, rows, length, residuals[0] * inputs.unit)
+        past_outputs, at_split = _walk_ridge(rows, design, outputs, weight, split, tuning)
+        weights = weight * draws[:, rows.origin]
+        linear = np.stack([_fit_targets(design, outputs, each, tuning) for each in weights])
+        splines = None
+        if self.splines:
+            residuals = outputs - (design @ linear).swapaxes(1, 2)
+            splines = fit_splines(inputs.named, at_split, residuals, weights, split, self.grid, tuning)
+        errors = (outputs - (design @ linear[0]).swapaxes(0, 1)) * inputs.unit
+        scenario = _fit_scenario(history, rows, length, errors, tuning)
+
+        prior = vintage(history.panel.day(int(history.edge[0])).year) if self.pretrained else None
         covariates = tuple(history.panel.covariates)
-        predictor = ExKanPredictor(frequency, length, covariates, market, scaler, linear, splines, scenario)
+        predictor = ExKanPredictor(
+            frequency, length, covariates, market, scaler, linear, splines, scenario, tuning, prior
+        )
         past = past_market[rows.origin] + local.held(horizon) + held_to(horizon, past_outputs) * inputs.unit
-        return Learned(predictor, rows, past, {"spline_gain": 0.0 if splines is None else splines.gain})
+        facts = {"spline_gain": splines.gain if splines else 0.0} | ({"kan_vintage": prior.year} if prior else {})
+        band_share = share_with_history(tuning.kan_band_share, history.length * frequency.value, tuning)
+        return Learned(predictor, rows, past, facts, float(band_share) if prior else 0)
 
-    def _reweightings(self, history: LogPanel, rows: Rows) -> np.ndarray:
-        """Ones, then Bayesian bootstraps of whole years, since the regions of one year share its shocks."""
-        draws = np.random.default_rng(0).exponential(size=(1 + self.replicas, history.length))
-        draws[0] = 1
-        return draws[:, rows.origin // history.per_year]
+    def _fit_market(
+        self, history: LogPanel, length: int, horizon: int, draws: Float[np.ndarray, "1+replica origin"]
+    ) -> tuple[MarketRule, Float[np.ndarray, "origin target horizon"]]:
+        """The rule for the last period; and at every origin, the market's forecast as it would have been made then."""
+        frequency, year, rows, tuning = history.panel.frequency, history.per_year, history.market_rows(), self.tuning
+        series = history.market(rows.origin, max(length, kan_inputs.YEARS * year))
+        adjusted = adjust(series, history.first + rows.origin, frequency, length, horizon, tuning)
+        outcomes = history.market_outcomes(year)
+        outcomes[(series.seen.sum(-1) <= year) | ~series.seen[..., -1]] = np.nan
 
+        cycle = market_cycle(*kan_prices(adjusted.series, frequency))
+        quantiles = np.full((history.length, len(QUANTILES), len(KNOTS)), np.nan)
+        years = 1970 + (history.first + rows.origin) // year
+        for each in np.unique(years) if self.pretrained else ():
+            if prior := vintage(each):
+                quantiles[years == each] = prior(own := cycle.select(years == each), own, frequency.value)
+        filters, path = fit_market(adjusted, long_run_growth(quantiles), outcomes, draws, length, frequency, tuning)
+        forecasts, kan = path.logs, along(quantiles, frequency.value * np.arange(1, horizon + 1))[:, MEDIAN]
+        share = share_with_history(tuning.kan_share, cycle.months[:, None], tuning)
+        forecasts[:, 0] += share * np.nan_to_num(kan - path.trend[:, 0])
 
-class ExKanPredictor(NamedTuple):
-    frequency: Frequency
-    length: int
-    covariates: tuple[str, ...]
-    market: MarketRule
-    scaler: InputScaler
-    linear: Float[np.ndarray, "1+replica target input horizon"]
-    splines: SplineLayer | None
-    scenario: Float[np.ndarray, "target change"]
-
-    def matched(self, panel: Panel) -> ExKanPredictor:
-        if tuple(panel.covariates) != self.covariates:
-            fitted, given = (", ".join(names) or "none" for names in (self.covariates, panel.covariates))
-            raise DwellcastError(f"the model was fitted with other covariates ({fitted}) than these ({given}).")
-        return self
-
-    def __call__(self, window: Window) -> Values:
-        return self.each(window)[0]
-
-    def each(self, window: Window) -> Values:
-        """The forecast logs, then each replica's."""
-        market, local = self.market(window, self.frequency).logs, measure(window, self.frequency)
-        inputs, horizon = self.scaler(local), market.shape[-1]
-        departure = local.held(horizon) + held_to(horizon, self.outputs(inputs)) * inputs.unit
-        return market + departure + self.local_scenario(window, horizon)
-
-    def outputs(self, inputs: Inputs) -> Values:
-        """[1 + replica, row, target, horizon], in the inputs' units."""
-        outputs = _apply(self.linear, inputs.linear)
-        return outputs if self.splines is None else outputs + self.splines(inputs.splines).reshape(outputs.shape)
-
-    def local_scenario(self, window: Window, horizon: int) -> Values:
-        """The effect of a scenario in which the region's covariates part from the market's."""
-        if window.drivers is None:
-            return 0.0
-        return self.scenario @ coming_changes(window.drivers.past.local, window.drivers.local, self.frequency, horizon)
+        slopes = scenario = np.zeros((outcomes.shape[1], 0))
+        if history.drivers is not None:
+            past = history.drivers.market(rows.origin, length)
+            effects = arriving_changes(past, frequency, horizon, tuning)
+            past_slopes = fit_arriving(effects[..., :year], outcomes - forecasts[..., :year], tuning)
+            forecasts, slopes = forecasts + past_slopes @ effects, past_slopes[-1]
+            coming = coming_changes(past, history.drivers.following(rows, year)[0], frequency, year, tuning)
+            scenario = fit_coming(coming, outcomes - forecasts[..., :year], tuning.covariate_prior_years * year)
+        return MarketRule(filters[0], slopes, scenario, filters[1:] if self.replicas else None), forecasts
 
 
-def _walk_linear(
-    rows: Rows, design: np.ndarray, outputs: np.ndarray, weight: np.ndarray, split: Split
+def _walk_ridge(
+    rows: Rows, design: np.ndarray, outputs: np.ndarray, weight: np.ndarray, split: Split, tuning: Tuning
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's output from a linear path fitted before its origin; and what the path at the split leaves over."""
-    starts = np.linspace(rows.origin.min(), split.period, _REFITS + 1).astype(int)[1:]
+    """Each row's output from a regression fitted before its origin; and what the one at the split leaves over."""
+    starts = np.linspace(rows.origin.min(), split.period, tuning.refits + 1).astype(int)[1:]
     past = np.full(outputs.shape, np.nan)
     for start in starts:
-        fitted = _apply(_fit_targets(design, rows.known_at(start, outputs), weight), design)
+        fitted = (design @ _fit_targets(design, rows.known_at(start, outputs), weight, tuning)).swapaxes(0, 1)
         past[rows.origin >= start] = fitted[rows.origin >= start]
     return past, split.outcomes - fitted
 
 
-def _fit_scenario(history: LogPanel, rows: Rows, length: int, errors: np.ndarray) -> np.ndarray:
+def _fit_scenario(history: LogPanel, rows: Rows, length: int, errors: np.ndarray, tuning: Tuning) -> np.ndarray:
     """How the errors depended on what the region's own covariates went on to do."""
     if history.drivers is None:
         return np.zeros((errors.shape[1], 0))
     drivers, frequency, horizon = history.drivers, history.panel.frequency, min(history.per_year, errors.shape[-1])
 
-    def coming(window: Window) -> np.ndarray:
-        part = Rows(window.region, window.period - history.first)
-        actual = part.known_at(history.length - 1, drivers.following(part, horizon)[1])
-        return coming_changes(drivers.window(part, length).local, actual, frequency, horizon)
+    def coming(part: Rows) -> np.ndarray:
+        future = drivers.following(part, horizon)[1]
+        return coming_changes(drivers.window(part, length).local, future, frequency, horizon, tuning)
 
-    return fit_coming(history.apply(coming, rows, 1), errors[..., :horizon], _SCENARIO_PRIOR_ROWS)
-
-
-def _fit_targets(design: np.ndarray, outputs: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    return np.stack([fit_linear(design[:, t], outputs[:, t], weight) for t in range(outputs.shape[1])])
+    effects = np.concatenate(list(in_threads(coming, rows.chunks())))
+    return fit_coming(effects, errors[..., :horizon], tuning.penalty_rows)
 
 
-def _apply(linear: Values, design: Values) -> Values:
-    return (design.swapaxes(0, 1) @ linear).swapaxes(-3, -2)
+def _fit_targets(
+    design: Float[np.ndarray, "target row regressor"], outputs: np.ndarray, weight: np.ndarray, tuning: Tuning
+) -> Float[np.ndarray, "target regressor horizon"]:
+    return np.stack([fit_linear(own, outputs[:, t], weight, tuning) for t, own in enumerate(design)])

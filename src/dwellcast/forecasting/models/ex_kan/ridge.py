@@ -3,13 +3,14 @@
 import numpy as np
 from jaxtyping import Float
 
-_STEPS = 8
-_PENALTY_ROWS = 400
-"""The penalty weighs as much as this many rows, or less in a small sample."""
+from dwellcast.forecasting.models.ex_kan.tuning import Tuning
 
 
 def fit_linear(
-    inputs: Float[np.ndarray, "row input"], outputs: Float[np.ndarray, "row output"], weight: Float[np.ndarray, " row"]
+    inputs: Float[np.ndarray, "row input"],
+    outputs: Float[np.ndarray, "row output"],
+    weight: Float[np.ndarray, " row"],
+    tuning: Tuning,
 ) -> Float[np.ndarray, "input output"]:
     """Coefficients for every output at once. A NaN output is left out.
 
@@ -24,10 +25,10 @@ def fit_linear(
     if not len(inputs):
         return coefficients
     weighted = inputs.T * (weight[rows] / weight[rows].mean()).astype(inputs.dtype)
-    penalty = _PENALTY_ROWS * len(inputs) / (len(inputs) + 5 * _PENALTY_ROWS)
+    penalty = 1 / (1 / tuning.penalty_rows + 5 / len(inputs))
     inverse = np.linalg.inv(weighted @ inputs + penalty * np.eye(inputs.shape[1]))
     count = np.maximum(known.sum(0), 1).astype(inputs.dtype)
-    for step in range(_STEPS):
+    for step in range(tuning.ridge_steps):
         residuals = (outputs - inputs @ coefficients) * known
         if step:
             limit = np.abs(residuals).sum(0) / count / 2

@@ -5,33 +5,39 @@ from __future__ import annotations
 from functools import cache
 
 import numpy as np
+from jaxtyping import Float, Int
 
 from dwellcast.data.calendar import Frequency
-from dwellcast.forecasting.windows.window import LogSeries, Values, namespace
+from dwellcast.forecasting.models.ex_kan.tuning import Tuning
+from dwellcast.forecasting.windows.window import LogSeries
 
 _CYCLE_YEARS = 400
 """The calendar repeats after this many."""
-_PENALTIES = np.diag([10.0, 30.0])
 
 
-def workday_effect(adjusted: Values, series: LogSeries, period: Values, frequency: Frequency, horizon: int) -> Values:
-    """The effect [row, target, period] over the window and `horizon` periods more. It is zero for price.
+def workday_effect(
+    adjusted: Float[np.ndarray, "row target period"],
+    series: LogSeries,
+    period: Int[np.ndarray, " row"],
+    frequency: Frequency,
+    horizon: int,
+    tuning: Tuning,
+) -> Float[np.ndarray, "row target period+horizon"]:
+    """The effect over the window and `horizon` periods more. It is zero for price.
 
     Second differences of the seasonally `adjusted` series are regressed on those of the surplus of weekdays, and of
     Fridays, when many sales complete. Wild periods are weighted down.
     """
-    xp, length, table = namespace(adjusted), adjusted.shape[-1], _surplus(frequency)
-    days = xp.asarray(table)[(period[:, None] + np.arange(1 - length, horizon + 1)) % len(table)][:, None]
+    length, table = adjusted.shape[-1], _surplus(frequency)
+    days = table[(period[:, None] + np.arange(1 - length, horizon + 1)) % len(table)][:, None]
     usable = series.seen[..., 2:] & series.seen[..., 1:-1] & series.seen[..., :-2]
     usable = usable & (np.arange(adjusted.shape[1]) > 0)[:, None]
-    bends = xp.diff(adjusted, n=2, axis=-1) * usable
+    bends = np.diff(adjusted, n=2, axis=-1) * usable
     variance = (bends**2).sum(-1, keepdims=True) / (usable.sum(-1, keepdims=True) + 1e-9) + 1e-12
-    causes = xp.diff(days[:, :, :length], n=2, axis=2)
-    weighted = (causes * (usable / (1 + bends**2 / (6 * variance)))[..., None]).swapaxes(-1, -2)
-    (a, b), (_, d) = xp.moveaxis(weighted @ causes + _PENALTIES, (-2, -1), (0, 1))
-    first, second = xp.moveaxis((weighted @ bends[..., None])[..., 0], -1, 0)
-    slopes = xp.stack([d * first - b * second, a * second - b * first], axis=-1) / (a * d - b * b)[..., None]
-    return (days @ slopes[..., None])[..., 0]
+    causes = np.diff(days[:, :, :length], n=2, axis=2)
+    weighted = (causes * (usable / (1 + bends**2 / (tuning.workday_outlier * variance)))[..., None]).swapaxes(-1, -2)
+    slopes = np.linalg.solve(weighted @ causes + np.diag(tuning.workday_penalties), weighted @ bends[..., None])
+    return (days @ slopes)[..., 0]
 
 
 @cache

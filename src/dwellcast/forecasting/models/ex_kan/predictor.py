@@ -1,0 +1,244 @@
+"""The fitted default: from a window to its forecast, and to that forecast's parts.
+
+    forecast = market's path + covariates' effect + local level and season + ridge(local inputs)
+             + share * (KAN's median - what the rules and the ridge make of past prices alone)
+
+The KAN sees only prices, so it is averaged with only that part of the rest. Sales, neighbours and covariates keep
+their whole effect.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from dwellcast.data.calendar import Frequency
+from dwellcast.data.panel import Panel
+from dwellcast.errors import DwellcastError
+from dwellcast.forecasting.models.ex_kan.adjustment import adjust
+from dwellcast.forecasting.models.ex_kan.covariates import arriving_changes, coming_changes
+from dwellcast.forecasting.models.ex_kan.features import Inputs, InputScaler, LocalMeasures, input_names, measure
+from dwellcast.forecasting.models.ex_kan.market import Filters, MarketPath, market_path
+from dwellcast.forecasting.models.ex_kan.prior import inputs as kan_inputs
+from dwellcast.forecasting.models.ex_kan.prior.inputs import Cycle, market_cycle, region_cycle
+from dwellcast.forecasting.models.ex_kan.prior.lessons import learned_lessons
+from dwellcast.forecasting.models.ex_kan.prior.network import MEDIAN, Prior, along, long_run_growth
+from dwellcast.forecasting.models.ex_kan.spline_layer import SplineLayer
+from dwellcast.forecasting.models.ex_kan.tuning import Tuning
+from dwellcast.forecasting.predictor import CAUSES, Curves, Lesson, Predictor, centred, shapley_values, sweep
+from dwellcast.forecasting.windows.season import Season
+from dwellcast.forecasting.windows.window import LogSeries, Window, held_to
+
+Logs = Float[np.ndarray, "row target horizon"]
+
+
+class MarketRule(NamedTuple):
+    filter: Float[np.ndarray, "target input period ahead"]
+    slopes: Float[np.ndarray, "target change"]
+    """On the covariates' recent changes."""
+    scenario: Float[np.ndarray, "target change"]
+    replicas: Float[np.ndarray, "replica target input period ahead"] | None = None
+
+    @property
+    def filters(self) -> Filters:
+        return self.filter[None] if self.replicas is None else np.concatenate([self.filter[None], self.replicas])
+
+
+class _Market(NamedTuple):
+    """For each row."""
+
+    path: MarketPath
+    covariates: Logs
+    removed: Float[np.ndarray, "row target 1"]
+    prices: Float[np.ndarray, "row period"]
+    """Adjusted, and carried up to the origin."""
+    nowcast: Float[np.ndarray, "row target period"]
+    """How far the market is taken to have moved since it was last observed."""
+    cycle: Cycle | None
+    kan: Float[np.ndarray, "row horizon"] | None
+    """The KAN's median for the market itself."""
+
+
+class _State(NamedTuple):
+    market: _Market
+    local: LocalMeasures
+    inputs: Inputs
+    scenario: Logs | float
+    """The effect of a scenario in which the region's covariates part from the market's."""
+    kan: Float[np.ndarray, "row quantile horizon"] | None
+
+
+@dataclass(frozen=True, eq=False)
+class ExKanPredictor(Predictor):
+    frequency: Frequency
+    window: int
+    """The periods that the rules and the ridge see."""
+    covariates: tuple[str, ...]
+    market: MarketRule
+    scaler: InputScaler
+    linear: Float[np.ndarray, "1+replica target regressor horizon"]
+    splines: SplineLayer | None
+    scenario: Float[np.ndarray, "target change"]
+    tuning: Tuning
+    prior: Prior | None = None
+
+    @property
+    def length(self) -> int:
+        return max(self.window, kan_inputs.YEARS * self.frequency.per_year * (self.prior is not None))
+
+    @property
+    def followed(self) -> tuple[str, ...]:
+        return self.covariates
+
+    def matched(self, panel: Panel) -> ExKanPredictor:
+        if tuple(panel.covariates) != self.covariates:
+            fitted, given = (", ".join(names) or "none" for names in (self.covariates, panel.covariates))
+            raise DwellcastError(f"the model was fitted with other covariates ({fitted}) than these ({given}).")
+        return self
+
+    def __call__(self, window: Window, steps: int | None = None) -> Logs:
+        return self.each(window, steps)[0]
+
+    def each(self, window: Window, steps: int | None = None) -> Float[np.ndarray, "1+replica row target horizon"]:
+        return self._logs(self._state(window, steps))
+
+    def with_quantiles(self, window: Window, steps: int) -> Float[np.ndarray, "row target 1+quantile horizon"]:
+        state = self._state(window, steps)
+        logs = self._logs(state)[0, :, :, None]
+        if state.kan is None:
+            return logs
+        distances = np.delete(state.kan - state.kan[:, MEDIAN, None], MEDIAN, axis=1)
+        return np.concatenate([logs, np.repeat(distances[:, None], logs.shape[1], axis=1)], axis=2)
+
+    def parts(self, window: Window, steps: int) -> Float[np.ndarray, "row cause horizon"]:
+        """The local inputs interact, so each of their causes gets its Shapley value."""
+        state = self._state(window, steps)
+        market, local, inputs = state.market, state.local, state.inputs
+        horizon = market.covariates.shape[-1]
+
+        def effect(causes: tuple[str, ...], season: bool = False) -> Float[np.ndarray, "row horizon"]:
+            return self._departure(inputs.only(np.isin(self._causes, causes), season=season), horizon)[0, :, 0]
+
+        own = ("momentum", "volume", "neighbours", "covariates")
+        parts = shapley_values(own, effect)
+        local_season = local.held(horizon) - (window.local.values - market.nowcast)[..., -1:]
+        parts["season"] = (
+            (market.path.season[0] - market.removed + local_season)[:, 0] + effect(own, True) - effect(own)
+        )
+        parts["covariates"] += (market.covariates + state.scenario)[:, 0]
+        parts["momentum"] += effect(())
+        if state.kan is not None and market.kan is not None:
+            kan_local = state.kan[:, MEDIAN] - market.kan - local.level[:, :1]
+            parts["momentum"] += self._kan_share(state) * (kan_local - effect(("momentum",)))
+        parts["market"] = self._logs(state)[0, :, 0] - window.latest[:, :1] - sum(parts.values())
+        return np.stack([parts[cause] for cause in CAUSES], axis=1)
+
+    def curves(self, horizon: int) -> Curves:
+        targets, step = len(self.scaler.noise), min(horizon, self.linear.shape[-1]) - 1
+        names = [name for _, name in input_names(targets, self.covariates, self.frequency, self.tuning)]
+        points, width = sweep(len(names)), self.scaler.moves.size + targets
+        unit = np.full((len(points), targets, 1), 100 * self.scaler.noise[0])
+        season = np.zeros((len(points), targets, self.frequency.per_year - 1))
+        inputs = Inputs(points[:, :width].reshape(len(points), targets, -1), points[:, width:], season, unit)
+        edges = None if self.splines is None else unit[0, 0] * centred(self.splines(points)[0, :, step])[None]
+        return Curves(names, centred(self._departure(inputs, step + 1)[0, :, 0, step]), edges)
+
+    def lessons(self) -> list[Lesson]:
+        return [] if self.prior is None else learned_lessons(self.prior)
+
+    def _logs(self, state: _State) -> Float[np.ndarray, "1+replica row target horizon"]:
+        market, horizon = state.market, state.market.covariates.shape[-1]
+        logs = market.path.logs + self._departure(state.inputs, horizon)
+        logs += market.covariates + state.local.held(horizon) + state.scenario
+        if state.kan is not None:
+            momentum = self._departure(state.inputs.only(self._causes == "momentum"), horizon)
+            from_prices = market.path.trend[:, :, 0] + state.local.level[:, :1] + momentum[:, :, 0]
+            logs[:, :, 0] += self._kan_share(state) * (state.kan[:, MEDIAN] - from_prices)
+        return logs
+
+    def _kan_share(self, state: _State) -> Float[np.ndarray, "row 1"]:
+        assert state.market.cycle is not None
+        return share_with_history(self.tuning.kan_share, state.market.cycle.months[:, None], self.tuning)
+
+    def _departure(self, inputs: Inputs, horizon: int) -> Float[np.ndarray, "1+replica row target horizon"]:
+        outputs = (inputs.design @ self.linear).swapaxes(1, 2)
+        if self.splines is not None:
+            outputs += self.splines(inputs.named).reshape(outputs.shape)
+        return held_to(horizon, outputs) * inputs.unit
+
+    def _state(self, window: Window, steps: int | None) -> _State:
+        reach = self.market.filter.shape[-1]
+        horizon = min(steps or reach - self.frequency.periods_in(self.tuning.stale_span), reach)
+        market = self._market(window, horizon)
+        if market.nowcast.any():
+            values = window.local.carry(window.local.values - market.nowcast * window.local.seen)
+            window = window._replace(local=window.local._replace(values=values))
+        recent, scenario, kan = window.last(self.window), 0.0, None
+        local = measure(recent, self.frequency, self.tuning)
+        if (drivers := recent.drivers) is not None and not np.isnan(drivers.local).all():
+            scenario = self.scenario @ coming_changes(
+                drivers.past.local, drivers.local, self.frequency, horizon, self.tuning
+            )
+        if self.prior is not None and market.cycle is not None:
+            periods = market.prices.shape[1]
+            own = LogSeries(*(part[:, :1] for part in window.local.last(periods)))
+            cycle = region_cycle(
+                market.cycle, market.prices, Season(local.season[:, :1]).remove(own)[:, 0], own.seen[:, 0]
+            )
+            kan = along(self.prior(cycle, market.cycle, self.frequency.value), self._months(horizon))
+        return _State(market, local, self.scaler(local, self.tuning), scenario, kan)
+
+    def _market(self, window: Window, horizon: int) -> _Market:
+        """Most rows share their market, so each distinct one is worked out once."""
+        first, row = window.distinct_markets()
+        series, frequency, tuning = window.market.select(first), self.frequency, self.tuning
+        adjusted = adjust(series, window.period[first], frequency, self.window, horizon, tuning)
+        prices, cycle, kan, growth = adjusted.series.values[:, 0], None, None, np.full(len(first), np.nan)
+        stale = series.source.shape[-1] - 1 - series.source[..., -1:]
+        if self.prior is not None:
+            observed = kan_prices(adjusted.series, frequency)
+            cycle = market_cycle(*observed)
+            quantiles = self.prior(cycle, cycle, frequency.value)
+            kan, growth = along(quantiles, self._months(horizon))[row, MEDIAN], long_run_growth(quantiles)
+        path = market_path(adjusted, growth, self.market.filters, frequency, tuning)
+
+        # A region can be ahead of its market, which then is taken to have moved straight toward its forecast.
+        since = np.maximum(np.arange(series.source.shape[-1]) - series.source[..., -1:], 0) / (stale + 1)
+        nowcast = since * (path.logs[0, ..., :1] - series.values[..., -1:])
+        prices = (prices + since[:, 0] * (path.trend[0, :, 0, :1] - prices[:, -1:]))[
+            :, -kan_inputs.YEARS * frequency.per_year :
+        ]
+
+        covariates = np.zeros_like(adjusted.calendar)
+        if (drivers := window.drivers) is not None:
+            past = drivers.past.market.select(first).last(self.window)
+            covariates = self.market.slopes @ arriving_changes(past, frequency, horizon, tuning)
+            covariates += self.market.scenario @ coming_changes(past, drivers.market[first], frequency, horizon, tuning)
+        path = MarketPath(*(part[:, row] for part in path))
+        return _Market(
+            path, covariates[row], adjusted.removed[row], prices[row], nowcast[row], cycle and cycle.select(row), kan
+        )
+
+    def _months(self, horizon: int) -> np.ndarray:
+        return self.frequency.value * np.arange(1, horizon + 1)
+
+    @cached_property
+    def _causes(self) -> np.ndarray:
+        names = input_names(len(self.scaler.noise), self.covariates, self.frequency, self.tuning)
+        return np.array([cause for cause, _ in names])
+
+
+def kan_prices(market: LogSeries, frequency: Frequency) -> tuple[np.ndarray, np.ndarray]:
+    """The years of prices that the KAN sees, up to their last observation; and which of them were observed."""
+    market = market.last(length := kan_inputs.YEARS * frequency.per_year)
+    at = np.maximum(np.arange(length) - (length - 1 - market.source[:, 0, -1:]), 0)
+    return np.take_along_axis(market.values[:, 0], at, 1), np.take_along_axis(market.seen[:, 0], at, 1)
+
+
+def share_with_history(usual: float, months: np.ndarray | float, tuning: Tuning) -> np.ndarray:
+    """The KAN's weight, which rises to one as the panel's own history grows too short to learn from."""
+    return usual + (1 - usual) * np.clip(2 - months / tuning.short_history, 0, 1)
