@@ -5,10 +5,10 @@ import pytest
 from scipy.linalg import block_diag
 
 from dwellcast.data.simulate_sales import simulate_sales
-from dwellcast.reconstruction import buildings, state_space
 from dwellcast.reconstruction.history import History
 from dwellcast.reconstruction.methods import StateSpace
-from dwellcast.reconstruction.variances import Variances, random_walk
+from dwellcast.reconstruction.model import buildings, state_space
+from dwellcast.reconstruction.model.variances import Variances, random_walk
 
 
 def simulated(**settings):

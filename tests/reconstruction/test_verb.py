@@ -52,7 +52,9 @@ def test_by_region(run):
         ({"window": 3}, "no smoothing window"),
         ({"method": "volatility-aware", "window": 0}, "1 month or more"),
         ({"min_observations": 0}, "1 or more"),
-        ({"by": "region", "method": "linear"}, "one method"),
+        ({"by": "region", "method": "linear"}, "state-space, median, repeat-sales, hedonic"),
+        ({"by": "region", "min_observations": 2}, "uses every sale"),
+        ({"base": 2015}, "--by region"),
     ],
 )
 def test_bad_settings_are_explained(settings, message):

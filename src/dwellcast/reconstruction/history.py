@@ -43,7 +43,7 @@ class History:
             "date",
             "price",
             pl.col("region").cast(pl.String),
-            *(_column(sales.table, name, kind) for name, kind in known.items()),
+            *(column(sales.table, name, kind) for name, kind in known.items()),
             unit=unit_key(sales.table),
         ).drop_nulls("unit")
         if table.is_empty():
@@ -148,10 +148,10 @@ class History:
 
 def unit_key(table: pl.DataFrame) -> pl.Expr:
     """The supplied `unit`, or else region, building and area joined; null for a sale with no unit and no building."""
-    area = _column(table, "area", pl.Float64).round(4).cast(pl.String).str.strip_suffix(".0")
-    building = _column(table, "building", pl.String)
+    area = column(table, "area", pl.Float64).round(4).cast(pl.String).str.strip_suffix(".0")
+    building = column(table, "building", pl.String)
     derived = pl.concat_str(pl.col("region").cast(pl.String), building, area, separator=" | ", ignore_nulls=True)
-    return pl.coalesce(_column(table, "unit", pl.String), pl.when(building.is_not_null()).then(derived))
+    return pl.coalesce(column(table, "unit", pl.String), pl.when(building.is_not_null()).then(derived))
 
 
 def place_key(table: pl.DataFrame) -> pl.Expr:
@@ -161,7 +161,7 @@ def place_key(table: pl.DataFrame) -> pl.Expr:
     return pl.coalesce(*hashes, pl.repeat(None, pl.len(), dtype=pl.UInt64))
 
 
-def _column(table: pl.DataFrame, name: str, kind: type[pl.DataType]) -> pl.Expr:
+def column(table: pl.DataFrame, name: str, kind: type[pl.DataType]) -> pl.Expr:
     column = (pl.col(name) if name in table.columns else pl.lit(None)).cast(kind).alias(name)
     if kind is pl.String:
         return column
@@ -190,3 +190,10 @@ def check_size(units: int, months: int) -> None:
             f"{units:,} units over {months:,} months make {units * months:,} rows; the limit is {MOST_UNIT_MONTHS:,}. "
             "Ask for regions with --by region, or give fewer sales."
         )
+
+
+def deal(costs: np.ndarray, budget: float) -> list[np.ndarray]:
+    """Deal items into as few like hands as keeps their average cost within the budget."""
+    hands = min(len(costs), int(np.ceil(costs.sum() / budget)))
+    order = np.argsort(-costs, kind="stable")
+    return [order[hand::hands] for hand in range(hands)]

@@ -12,8 +12,8 @@ from jaxtyping import Bool, Float
 from dwellcast import progress
 from dwellcast.data.gaps import carried_forward, interpolated
 from dwellcast.errors import DwellcastError
-from dwellcast.reconstruction import state_space
 from dwellcast.reconstruction.history import History, UnitGrid, check_size
+from dwellcast.reconstruction.model import state_space
 from dwellcast.reconstruction.result import Reconstruction
 
 Units = Bool[np.ndarray, " unit"]

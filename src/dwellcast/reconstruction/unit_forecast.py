@@ -11,8 +11,8 @@ from dwellcast.data.panel import Grid, Panel
 from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
 from dwellcast.reconstruction.history import History, check_size
-from dwellcast.reconstruction.index import mean_of_first, regional_panel
-from dwellcast.reconstruction.state_space import BANDS, Fit, fit_in_batches
+from dwellcast.reconstruction.index.regional import mean_of_first, regional_panel
+from dwellcast.reconstruction.model.state_space import BANDS, Fit, fit_in_batches
 
 Outlook = Float[np.ndarray, "5 region horizon"]
 """The change in log price from the last month, then each edge of `BANDS` as a distance from it."""

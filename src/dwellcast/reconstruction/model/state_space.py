@@ -12,11 +12,11 @@ from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
 from dwellcast.parallel import one_blas_thread
-from dwellcast.reconstruction.buildings import LARGEST_BLOCK, Blocks, Cells
-from dwellcast.reconstruction.history import History
-from dwellcast.reconstruction.paths import Design, Paths
-from dwellcast.reconstruction.quality import Quality
-from dwellcast.reconstruction.variances import Variances
+from dwellcast.reconstruction.history import History, deal
+from dwellcast.reconstruction.model.buildings import LARGEST_BLOCK, Blocks, Cells
+from dwellcast.reconstruction.model.paths import Design, Paths
+from dwellcast.reconstruction.model.quality import Quality
+from dwellcast.reconstruction.model.variances import Variances
 
 PerSale = Float[np.ndarray, " sale"]
 BANDS = {"price_lo80": 0.1, "price_hi80": 0.9, "price_lo95": 0.025, "price_hi95": 0.975}
@@ -170,13 +170,6 @@ def _noisiness(squared_surprise: PerSale, group: Int[np.ndarray, " sale"]) -> np
     """Each group's noise against the average, drawn toward 1."""
     size = np.minimum(squared_surprise, 16) + 1e-6
     return (np.bincount(group, size / size.mean()) + _PRIOR_SALES) / (np.bincount(group) + _PRIOR_SALES)
-
-
-def deal(costs: np.ndarray, budget: float) -> list[np.ndarray]:
-    """Deal items into as few like hands as keeps their average cost within the budget."""
-    hands = min(len(costs), int(np.ceil(costs.sum() / budget)))
-    order = np.argsort(-costs, kind="stable")
-    return [order[hand::hands] for hand in range(hands)]
 
 
 def fit_in_batches(

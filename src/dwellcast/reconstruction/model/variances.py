@@ -54,3 +54,8 @@ def random_walk(times: np.ndarray, weights: np.ndarray) -> Float[np.ndarray, "ti
     share = weights / weights.sum()
     mean = apart @ share
     return (mean[:, None] + mean - apart - share @ mean) / 2
+
+
+def robust_variance(errors: np.ndarray) -> float:
+    """The variance of a normal with these errors' median size; never quite zero."""
+    return max(float(np.median(np.abs(errors)) / 0.6745) ** 2, 1e-6)

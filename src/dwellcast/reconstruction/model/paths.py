@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
-from dwellcast.reconstruction.variances import MARKET, REGION, Variances, random_walk, reestimate
+from dwellcast.reconstruction.model.variances import MARKET, REGION, Variances, random_walk, reestimate
 
 States = Float[np.ndarray, "region state"]
 

@@ -16,8 +16,8 @@ from jaxtyping import Float, Int
 from scipy import sparse
 
 from dwellcast.reconstruction.history import History, starts
-from dwellcast.reconstruction.quality import Quality
-from dwellcast.reconstruction.variances import LOCAL, NOISE, SWING_MONTHS, Variances, random_walk, reestimate
+from dwellcast.reconstruction.model.quality import Quality
+from dwellcast.reconstruction.model.variances import LOCAL, NOISE, SWING_MONTHS, Variances, random_walk, reestimate
 
 Cells = Float[np.ndarray, " cell"]
 Stack = Int[np.ndarray, "block cell"]

@@ -1,0 +1,1 @@
+"""The hierarchical state-space model of units' prices."""
