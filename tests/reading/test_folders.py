@@ -2,6 +2,7 @@
 
 import zipfile
 from datetime import date
+from itertools import cycle
 
 import pytest
 import xlsxwriter
@@ -28,6 +29,24 @@ def test_a_result_in_the_source_folder_is_skipped_and_can_be_written_again(write
     reading = inspect(folder)
     assert (reading.paths, "f.csv" in reading.warnings()[0]) == ((folder / "prices.csv", mine), True)
     assert (forecast(mine).exit_code, mine.read_text()) == (1, "name,salary\nA,1")
+
+
+VERBS = [
+    "forecast --model naive",
+    "backtest --models naive --cutoffs 1",
+    "anomalies --method z-score",
+    "explain --table regimes",
+    "reconstruct",
+    "reconstruct --by region",
+]
+
+
+@pytest.mark.parametrize(("verb", "extension"), list(zip(VERBS, cycle(["csv", "parquet", "xlsx"]), strict=False)))
+def test_no_verb_s_result_becomes_an_input(tmp_path, inspect, verb, extension):
+    dwellcast.simulate(sales=True, regions=2, months=48).sales.to_polars().write_csv(tmp_path / "sales.csv")
+    done = CliRunner().invoke(app, [*verb.split(), str(tmp_path), "--out", str(tmp_path / f"out.{extension}")])
+    assert done.exit_code == 0, done.output
+    assert inspect(tmp_path).paths == (tmp_path / "sales.csv",)
 
 
 def test_data_beside_an_earlier_report_is_read_and_the_report_s_tables_are_not(write, inspect):

@@ -68,3 +68,9 @@ def test_real_indicators(shared, inspect):
         "heat": 57,
         "days_to_pending": 65,
     }
+
+
+def test_an_indicator_s_column_can_also_be_asked_for(write, inspect):
+    path = write("month_date_yyyymm,state,median_listing_price,active_listing_count\n202101,Ely,5,1\n202102,Ely,5,6\n")
+    prices = pl.DataFrame({"region": "Ely", "period": MONTHS[:2], "price": 5})
+    assert grids(inspect(prices, covariates=f"{path}:active_listing_count")) == {"active_listing_count": [[1, 6]]}

@@ -206,7 +206,7 @@ def test_a_folder_s_other_files_are_set_aside_aloud(write, inspect):
     write("x", ".hidden")
     reading = inspect(write(CSV).parent)
     assert_is_the_panel(reading.data)
-    assert [line.split()[0] for line in reading.warnings()] == ["skipped", "set", "set"]
+    assert sum(line.startswith("set aside") for line in reading.warnings()) == 3
 
 
 def test_files_without_a_region_column_are_named_by_their_titles(write, inspect):

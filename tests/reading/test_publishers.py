@@ -104,6 +104,7 @@ def test_uk_full_file(write, inspect, cell):
     assert inspect(path, where="region=Belfast").data.frequency is Frequency.QUARTERLY
     assert inspect(path, where="region=England").data.regions == ("England",)
     assert cell(inspect(path, columns="price=FlatPrice").data, "York", "2020-10") == (5, 30)
+    assert [inspect(path, columns=f"price={name}").data.currency for name in ("FlatPrice", "Index")] == ["GBP", "index"]
 
 
 def test_london_workbook(tmp_path, workbook, inspect, cell):

@@ -152,3 +152,9 @@ def test_a_block_of_flats_at_one_price_is_dropped_and_counted(inspect, flats, pr
 @pytest.mark.parametrize(("heading", "unit"), [("Price index (2015=100)", "index, 2015 = 100"), ("hpi", "index")])
 def test_an_index_is_not_money(inspect, heading, unit):
     assert inspect(PANEL.with_columns(pl.col("price") / 2000).rename({"price": heading})).data.currency == unit
+
+
+def test_a_weekly_rate_with_holidays_is_not_a_list_of_sales(inspect):
+    days = [date(2020, 1, 2) + timedelta(7 * n - (n % 13 == 0)) for n in range(60)]
+    with pytest.raises(DwellcastError, match="weekly"):
+        inspect(pl.DataFrame({"date": days, "MORTGAGE30US": RNG.random(60)}))

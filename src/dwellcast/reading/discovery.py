@@ -87,7 +87,7 @@ def _add(group: list[Opened], names: dict[str, str], alone: bool, found: Gathere
 
 
 def _part(sheet: Sheet, names: dict[str, str], alone: bool) -> Part | Unrecognised:
-    if not alone and own_outputs.is_table(sheet):
+    if not alone and own_outputs.is_result(sheet):
         return Unrecognised(sheet.name, "is a result that dwellcast wrote, not a history")
     try:
         table, layout = recognise(sheet, names, alone=alone)

@@ -2,38 +2,47 @@
 
 from __future__ import annotations
 
+import codecs
 from contextlib import suppress
 from pathlib import Path
 
 from dwellcast.reading.formats.sheet import Sheet
 
-_COLUMNS = (
-    "price_lo80",
-    "value_lo80",
-    "model target horizon",
-    "model cutoff region",
+_COLUMNS = ("price_lo80", "value_lo80", "region period horizon", "model target horizon", "model cutoff")
+"""A table that has all the columns of one of these is a verb's."""
+_WITHOUT_PRICES = (
+    "direction horizon",
     "region score flagged",
-    "scope region score",
-    "region direction horizon",
-    "region target horizon",
-    "path region period horizon",
+    "scope region",
     "region gsadf",
+    "region period change",
+    "method volatility",
+    "region period revision",
 )
-"""Every table that a verb writes has all the columns of one of these."""
+"""So is one that has these, and no `price`."""
 _PANEL = {"region", "name", "period", "price", "volume", "provisional_volume", "lat", "lon"}
 _PAGE_START = b'<meta name="color-scheme" content="only light">\n<link rel="icon" href="data:,">'
 
 
-def is_table(sheet: Sheet) -> bool:
-    """Whether a verb wrote this table."""
-    header = set(sheet.top[0]) if sheet.top else set()
+def is_result(sheet: Sheet) -> bool:
+    """Whether the table has the columns of a verb's result."""
+    header = set(sheet.top[0] if sheet.top else ())
     unmade = any(name.startswith("Not made in this run") for row in sheet.top[:2] for name in row)
-    return unmade or any(header.issuperset(columns.split()) for columns in _COLUMNS)
+    marks = _COLUMNS if "price" in header else _COLUMNS + _WITHOUT_PRICES
+    return unmade or any(header.issuperset(columns.split()) for columns in marks)
 
 
 def is_copy_of_data(path: Path, sheet: Sheet) -> bool:
-    """Whether this is the panel.csv beside a report. It can be read, if there is nothing else."""
-    return path.name == "panel.csv" and is_file(path.with_name("report.html")) and set(*sheet.top[:1]) <= _PANEL
+    """Whether this is an index of sales, or the panel.csv beside a report. Either is read if there is nothing else."""
+    header = set(sheet.top[0] if sheet.top else ())
+    if header - _PANEL == {"standard_error"}:
+        return header >= {"region", "period", "price", "volume"}
+    return path.name == "panel.csv" and header <= _PANEL and is_file(path.with_name("report.html"))
+
+
+def is_in_own_format(path: Path) -> bool:
+    """Whether the file is as `output.write_table` leaves one."""
+    return path.suffix.lower() in (".parquet", ".xlsx") or _start(path, 3) == codecs.BOM_UTF8
 
 
 def is_of_a_study(path: Path) -> bool:

@@ -85,10 +85,13 @@ def opened(source: TableSource, name: str, options: ReadOptions) -> tuple[list[S
 def _own(found: dict[Path, list[Opened]]) -> list[Path]:
     """Those of a folder's files that dwellcast wrote."""
     tables = {path: sheets[0] for path, sheets in found.items() if isinstance(sheets[0], Sheet)}
-    own = {path for path, sheet in tables.items() if len(found[path]) == 1 and own_outputs.is_table(sheet)}
+    likely = {
+        path: sheet for path, sheet in tables.items() if len(found[path]) == 1 and own_outputs.is_in_own_format(path)
+    }
+    own = {path for path, sheet in likely.items() if own_outputs.is_result(sheet)}
     own |= set(filter(own_outputs.is_file, found))
     own |= {path for path in found if own_outputs.is_of_a_study(path) and not _is_data(tables.get(path))}
-    copies = {path for path, sheet in tables.items() if own_outputs.is_copy_of_data(path, sheet)}
+    copies = {path for path, sheet in likely.items() if own_outputs.is_copy_of_data(path, sheet)}
     return sorted(own | copies if tables.keys() - own - copies else own)
 
 

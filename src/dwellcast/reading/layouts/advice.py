@@ -27,6 +27,9 @@ def unclear(table: Table, chosen: Chosen, missing: str, aside: str = "") -> Uncl
     else:
         absent = "date" if not names["date"] else "price"
         remedy = f"None looks like a {absent}. If one is, head it `{absent}`."
+    headings = "".join(table.headings)
+    if table.sheet.encoding not in (None, "utf-8") and 2 * len(headings.encode("ascii", "ignore")) < len(headings):
+        remedy = f"If those are garbled, name the file's encoding, such as cp932 or big5, with --encoding. {remedy}"
     columns = [name[:40] for name in table.headings]
     remedy = f"Its columns are: {listed(columns, 25)}. {remedy}"
     return UnclearColumns(
@@ -70,11 +73,6 @@ def _region(table: Table, left: list[str]) -> str | None:
     for key in left:
         values, numeric = table.values(key), contents.is_numeric(table, key)
         recurs = 2 * values.n_unique() <= len(values)
-        whole = values.str.contains(r"^\d+$").all() and not contents.is_year(table, key)
-        if (
-            len(values)
-            and not contents.is_spelled_date(table, key)
-            and (not numeric or (recurs and whole and key in ("area", "zone")))
-        ):
+        if len(values) and not contents.is_spelled_date(table, key) and (not numeric or key in ("area", "zone")):
             ranks[key] = recurs or len(values) < 20, values.n_unique() > 1, key == "area"
     return max(ranks, key=ranks.__getitem__, default=None)

@@ -68,7 +68,7 @@ def layout(table: Table, given: Chosen, measure: str | None, *, alone: bool, las
         roles=roles,
         indicators={} if sales or table.wide else _indicators(table, chosen, left),
         sales=sales,
-        currency=_currency(table, chosen["price"][0] if chosen.get("price") else cells),
+        currency=currency(table, chosen["price"][0] if chosen.get("price") else cells),
         dates=_order(table.names[chosen["date"][0]]),
         notes=(f"columns: {', '.join(renamed)}",) if renamed else (),
         guesses=tuple(guesses),
@@ -166,7 +166,7 @@ def _measures(labels: pl.Series) -> pl.Series:
     return labels.replace_strict(said, default=None, return_dtype=pl.String)
 
 
-def _currency(table: Table, price: str | None) -> str | None:
+def currency(table: Table, price: str | None) -> str | None:
     """From a `currency` column, the price's heading, or the signs in its cells. An index has no currency."""
     if price is None:
         return None

@@ -89,11 +89,17 @@ def _laid_out(found: Table, names: Mapping[str, str], alone: bool) -> tuple[Tabl
 def _overridden(layout: Layout, found: Table, names: Mapping[str, str], measure: str | None) -> Layout:
     """A publisher's layout, with the user's columns in place of its own."""
     given = column_roles.named(found, names)
-    stale = set(given) | ({"code"} if "region" in given else set()) | ({"price", "volume"} if measure else set())
+    stale = (
+        set(given) | ({"code", "name"} if "region" in given else set()) | ({"price", "volume"} if measure else set())
+    )
     roles = {role: column for role, column in layout.roles.items() if role not in stale}
     roles |= {role: column_roles.expression(found, role, keys) for role, keys in given.items() if keys}
     roles |= {role: text(keys[0]) for role, keys in given.items() if role in ("building", "unit") and len(keys) == 1}
     roles.setdefault("region", pl.lit("all"))
     if measure:
         return replace(layout, roles=roles | {measure: VALUE}, drops={}, indicators={}, guesses=(), measure=None)
+    if given.get("price"):  # The publisher's unit is that of its own column.
+        unit = generic.currency(found, given["price"][0])
+        kept = None if (layout.currency or "").startswith("index") else layout.currency
+        layout = replace(layout, currency=unit if (unit or "").startswith("index") else kept)
     return replace(layout, roles=roles)

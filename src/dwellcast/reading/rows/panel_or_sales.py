@@ -48,7 +48,12 @@ def _holds_sales(part: Part, rows: pl.DataFrame) -> bool:
     if part.layout.unknown_region:
         raise DwellcastError(part.layout.unknown_region)
     days = rows["date"].unique()
-    if len(days) > 8 and days.dt.weekday().n_unique() == 1 and not rows.select("region", "date").is_duplicated().any():
+    weekly = (
+        len(days) > 8
+        and days.dt.weekday().unique_counts().to_numpy().max() > 0.6 * len(days)
+        and days.sort().diff().dt.total_days().median() == 7
+    )
+    if weekly and not rows.select("region", "date").is_duplicated().any():
         raise DwellcastError(f"{part.name} is weekly. Give monthly or quarterly figures, or one row a sale.")
     if part.layout.sales is False:
         return False

@@ -71,7 +71,8 @@ class Segment:
     def reasons(self, cells: pl.DataFrame) -> dict[str, pl.Expr]:
         """The rows that each condition leaves out. `cells` has each role's typed column as `_role`."""
         reasons = {
-            f"outside --where {each}": pl.lit(~self._holds(each, subject, cells)) for each, subject in self._chosen
+            f"outside {each.source} {each}": pl.lit(~self._holds(each, subject, cells))
+            for each, subject in self._chosen
         }
         for key, value in self._defaults.items():
             name = self._table.names.get(key) or key

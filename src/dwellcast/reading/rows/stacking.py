@@ -53,13 +53,10 @@ def _with_numeric_traits(rows: pl.DataFrame, part: Part) -> pl.DataFrame:
             continue
         texts = column.unique().drop_nulls().cast(pl.String)
         found = part.numbers.leniently(texts)
-        if texts.str.contains(r"^0\d").any() or not found.count():
+        # Labels that are mostly words are not looked up row by row.
+        if texts.str.contains(r"^0\d").any() or found.count() <= min(100, len(texts) // 4):
             continue
-        numbers = (
-            column.cast(pl.String).replace_strict(texts, found, default=None, return_dtype=pl.Float64)
-            if found.count() >= min(100, len(texts) / 2)
-            else found.clear()
-        )
+        numbers = column.cast(pl.String).replace_strict(texts, found, default=None, return_dtype=pl.Float64)
         if numbers.count() >= _LEAST_NUMERIC * column.count():
             rows.replace_column(rows.get_column_index(column.name), numbers)
     return rows

@@ -28,6 +28,7 @@ class Condition:
     column: str
     sign: str
     values: list[str]
+    source: str = "--where"
     seen: set[str] = field(default_factory=set)
     met: set[str] = field(default_factory=set)
 

@@ -38,10 +38,10 @@ def with_covariates(panel: Panel, codes: dict[str, str], options: ReadOptions, f
                 f"{source.name}: covariates need different names, and {limits.COVARIATES} is the most."
             )
         given[name] = _past(name, source, rows, panel)
-    own = {name: grid for name, grid in panel.covariates.items() if name not in given}
+    own = {name: grid for name, grid in panel.covariates.items() if fold(name) not in map(fold, given)}
     for part in found.indicators:
         for name, value in part.layout.indicators.items():
-            if name in own or name in given:
+            if fold(name) in map(fold, [*own, *given]):
                 found.warnings.append(SetAside(f"set aside {part.name}: {name} is read from another file"))
             elif (
                 grid := _indicator(
@@ -49,7 +49,7 @@ def with_covariates(panel: Panel, codes: dict[str, str], options: ReadOptions, f
                 )
             ) is not None:
                 own[name] = grid
-    if over := list(own)[limits.COVARIATES - len(given) :]:
+    if over := list(own)[max(limits.COVARIATES, len(panel.covariates)) - len(given) :]:
         found.warnings.append(f"not used, since {limits.COVARIATES} covariates is the most: {listed(over)}")
     covariates = {name: grid for name, grid in own.items() if name not in over} | given
     scenario = {name: grid for name, grid in panel.scenario.items() if name in covariates}

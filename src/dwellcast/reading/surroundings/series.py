@@ -149,9 +149,8 @@ def _requests(table: Table, layout: Layout, column: str | None) -> list[Request]
             name or sheet.title or "covariate", table, layout, VALUE if table.wide else layout.roles["price"]
         )
         return [replace(request, conditions=conditions)]
-    taken = replace(
-        layout, roles={role: each for role, each in layout.roles.items() if role in (*_KEYS, "lat", "lon")}, drops={}
-    ).keys
+    placing = {role: each for role, each in layout.roles.items() if role in (*_KEYS, "lat", "lon")}
+    taken = Layout(name="", roles=placing).keys
     numeric = [
         key for key in table.names if key not in taken and len(table.values(key)) and contents.is_numeric(table, key)
     ]
@@ -175,5 +174,5 @@ def _choosing(table: Table, layout: Layout, label: str) -> list[Condition]:
             (as_text(key, schema[key]).str.strip_chars().str.to_lowercase() == wanted).any() for key in keys
         ).collect()
         for key in (key for key in keys if found[key].item()):
-            return [Condition(table.names[key] or "region", "=", [label])]
+            return [Condition(table.names[key] or "region", "=", [label], "the chosen")]
     return []

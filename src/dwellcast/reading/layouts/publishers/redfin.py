@@ -25,11 +25,7 @@ _TRACKER = Layout(
         "total": _NATIONAL,
         "quarterly": _WINDOW,
     },
-    defaults={
-        "propertytype": ("All Residential",),
-        "isseasonallyadjusted": ("false|f",),
-        "frequency": ("Monthly", "Rolling 3 Months"),
-    },
+    defaults={"propertytype": ("All Residential",), "isseasonallyadjusted": ("false|f",)},
     drops={"90-day windows that overlap the calendar quarters": _WINDOW & (pl.col("_month") % 3 != 0)},
     currency="USD",
 )
@@ -45,11 +41,9 @@ def _measured(layout: Layout, table: Table) -> Layout | None:
     roles = {role: key for role, key in (("price", "mediansaleprice"), ("volume", "homessold")) if key in table.names}
     indicators = {name: key for name, key in _INDICATORS.items() if key in table.names}
     marked = table.names.keys() & {"periodduration", "regiontype", "monthofperiodend"}
-    return (
-        replace(layout, roles={**layout.roles, **roles}, indicators=indicators)
-        if marked and (roles or indicators)
-        else None
-    )
+    if not marked or not (roles or indicators):
+        return None
+    return replace(layout, roles={**layout.roles, **roles}, indicators=indicators)
 
 
 TRACKER = Publisher(signature="periodbegin periodend region", aliases=_ALIASES, layout=partial(_measured, _TRACKER))

@@ -9,6 +9,7 @@ from dwellcast.reading.cells.text import fold
 from dwellcast.reading.layouts.declaration import Layout, Publisher, text
 from dwellcast.reading.layouts.table import PERIOD, VALUE, Table
 
+_OBSERVATIONS = ((PERIOD, VALUE), ("timeperiod", "obsvalue"), ("time", "value"))
 _AREAS = ("refarea", "geo", "cou", "location")
 _UNITS = ("unitmeasure", "unit", "unitcode")
 _MEASURE = ("HPI|Nominal house price.*|NOMINAL", "RHP|Real house price.*|REAL")
@@ -33,27 +34,16 @@ _EUROSTAT_WIDE = r"^(freq,.*geo)\\time"
 def _layout(table: Table) -> Layout | None:
     columns = _dimensions(table)
     area = next((key for key in _AREAS if key in columns), None)
-    date, value = (
-        (PERIOD, VALUE)
-        if table.wide
-        else ("timeperiod", "obsvalue")
-        if "obsvalue" in table.names
-        else ("time", "value")
-    )
-    if table.wide == "down" or not area or not {date, value} <= table.names.keys():
+    date, value = next((pair for pair in _OBSERVATIONS if table.names.keys() >= set(pair)), ("", ""))
+    if table.wide == "down" or not (area and value):
         return None
     if value != "obsvalue" and not columns.keys() & {"freq", "flagcodes"}:
         return None
     labelled = {key: _label(table, key) for key in columns}
     code = columns[area].str.replace(r":.*", "")
     region = text(labelled[area]) if labelled[area] != area else columns[area].str.replace(r"^\w+: ?", "")
-    said = pl.concat_str(
-        [
-            pl.lit(""),
-            *(text(labelled[key]) if labelled[key] != key else columns[key] for key in _UNITS if key in columns),
-        ],
-        ignore_nulls=True,
-    )
+    units = [text(labelled[key]) if labelled[key] != key else columns[key] for key in _UNITS if key in columns]
+    said = pl.concat_str(pl.lit(""), *units, ignore_nulls=True)
     base = pl.coalesce(said.str.extract(r"(\d{4}) ?= ?100"), "20" + said.str.extract(r"^I([0-4]\d)"))
     index = said.str.contains(f"(?i)^({'|'.join(_UNIT)})")
     return Layout(
