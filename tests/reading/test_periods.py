@@ -143,3 +143,9 @@ def test_a_row_a_year_late_is_dropped_and_one_a_period_ahead_is_kept(inspect, re
 def test_a_thin_market_keeps_its_last_sales(inspect):
     days = date(2000, 1, 1) + np.random.default_rng(0).exponential(40, 150).cumsum().round() * timedelta(1)
     assert not inspect(pl.DataFrame({"date": list(days), "price": 5, "floor area": 50})).entries[0].dropped
+
+
+@pytest.mark.parametrize(("days", "ends"), [(("03-31", "06-30", "09-30"), True), (("01-01", "02-01", "03-31"), False)])
+def test_a_panel_remembers_whether_its_dates_were_month_ends(inspect, days, ends):
+    panel = inspect(pl.DataFrame({"date": [f"2021-{day}" for day in days], "price": 5})).data
+    assert panel.month_ends == inspect(panel, currency="EUR").data.month_ends == ends

@@ -45,7 +45,10 @@ def build(ledger: Ledger, currency: str | None) -> Panel | None:
     panel = Panel.from_table(rows, frequency=frequency, currency=currency)
     _note_unused(ledger)
     return replace(
-        panel, names=None if panel.names == panel.regions else panel.names, covariates=_indicators(rows, panel, ledger)
+        panel,
+        names=None if panel.names == panel.regions else panel.names,
+        covariates=_indicators(rows, panel, ledger),
+        month_ends=(rows["date"] == rows["date"].dt.month_end()).all(),
     )
 
 
