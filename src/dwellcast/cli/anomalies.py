@@ -29,6 +29,7 @@ def anomalies(
 ) -> None:
     """Find the regions that behaved strangely, when, and how."""
     from dwellcast.api.anomalies import anomalies
+    from dwellcast.detection.result import BRIEF
 
     paths = []
     if out:
@@ -36,11 +37,13 @@ def anomalies(
         paths = [out, out.with_stem(f"{out.stem}-episodes")]
         output.check_table_target(paths[1], reading.paths)
     result = anomalies(reading, method=method, threshold=threshold)
-    terminal.say("\n".join(result.lines()))
     regions = result.to_polars()
-    for path, table in zip(paths, (regions, result.episodes()), strict=False):
+    written = list(zip(paths, (regions, result.episodes()), strict=False))
+    for path, table in written:
         output.write_table(table, path)
+    terminal.say("\n".join(result.lines()))
+    for path, table in written:
         terminal.say(f"Wrote {counted(len(table), 'row')} to {path}.")
     if not out and result.flagged.any():
         terminal.say()
-        terminal.show_table(regions.filter("flagged").drop("flagged", "compared_with", "note"))
+        terminal.show_table(regions.filter("flagged").select("^(region|name)$", *BRIEF))

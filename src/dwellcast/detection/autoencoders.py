@@ -14,9 +14,9 @@ from jaxtyping import Array, Float
 
 from dwellcast.data.panel import Panel
 from dwellcast.detection import robust
+from dwellcast.detection.comparison import worst_years
 from dwellcast.detection.detector import Detector
 from dwellcast.detection.entropy import sliding_entropy
-from dwellcast.detection.episodes import worst_years
 from dwellcast.detection.graph import build_graph
 from dwellcast.detection.result import Scores
 from dwellcast.errors import DwellcastError
@@ -68,7 +68,7 @@ class GraphAutoencoder(Detector):
         return Scores(
             score=score,
             judged=(count > 0) & (np.count_nonzero(count) > 1),
-            episodes=worst_years(errors, logs, score, panel.frequency.per_year),
+            episodes=worst_years(errors, score, panel, graph, self.settings),
             graphs=dict.fromkeys(panel.targets, graph),
         )
 

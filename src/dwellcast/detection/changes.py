@@ -7,19 +7,21 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float
 
-from dwellcast.data.panel import Panel
+from dwellcast.data.gaps import interpolated
+from dwellcast.data.medians import median
+from dwellcast.data.panel import Grid, Panel
 from dwellcast.detection import robust
+from dwellcast.detection.settings import DetectionSettings
 
 LEAST_YEARS = 2
 LEAST_SALES = 3
 """A region's counts are judged only if they average this many: the log of fewer is mostly chance."""
-_CAP = 4.0
 
 
 class LocalChanges(NamedTuple):
     """Changes in logs. One across a gap is spread over the gap, and outside a region's span they are zero."""
 
-    changes: Float[np.ndarray, "region period"]
+    changes: Grid
     seen: Bool[np.ndarray, "region period"]
     """Where an observation follows an earlier one."""
     market: Float[np.ndarray, " period"]
@@ -36,34 +38,41 @@ def judged_logs(panel: Panel) -> Float[np.ndarray, "target region period"]:
     return np.log(np.where(usable, values, np.nan))
 
 
-def split_market(logs: Float[np.ndarray, "region period"], per_year: int) -> LocalChanges:
-    """The market's change is a mean of the regions', in which noisy regions and outliers count for less."""
+def split_market(logs: Grid, per_year: int, settings: DetectionSettings) -> LocalChanges:
+    """change[i, t] = market[t] + season[i, t] + own[i, t].
+
+    The market's change is a mean of the regions', weighted by their precision, with outliers capped.
+    """
     observed = ~np.isnan(logs)
-    raw = np.nan_to_num(robust.changes(robust.bridged(logs)))
-    paired, begun = ~np.isnan(robust.changes(logs)), observed.cumsum(1) - observed > 0
-    inside = begun & (observed[:, ::-1].cumsum(1)[:, ::-1] > 0)
-    middle = np.ma.median(np.ma.masked_array(raw, ~inside), axis=0).filled(0)
+    raw, paired = _bridged_changes(logs), ~np.isnan(robust.changes(logs))
+    begun = observed.cumsum(1) - observed > 0
+    inside = begun & robust.spanned(observed)
+    middle = np.nan_to_num(median(np.where(inside, raw, np.nan), 0)[0])
     scale = robust.spread(raw - middle, inside)
+    # A change that was spread over a gap counts only where no region has a real one.
     weight = (paired + 1e-3 * inside) / np.maximum(scale, np.median(scale[observed.any(1)])) ** 2
-    pull = np.clip(raw - middle, -_CAP * scale, _CAP * scale) * weight
-    market = middle + pull.sum(0) / np.maximum(weight.sum(0), 1e-12)
+    limit = settings.market_cap * scale
+    market = middle + (np.clip(raw - middle, -limit, limit) * weight).sum(0) / np.maximum(weight.sum(0), 1e-12)
 
-    season = _season(raw - market, paired, per_year)
-    own = np.nan_to_num(robust.changes(robust.bridged(logs - (market + season).cumsum(1))))
-    market_seen = inside.any(0)
-    market = (market - _season(market[None], market_seen[None], per_year)[0]) * market_seen
-    return LocalChanges(own.astype(np.float32), observed & begun, market.astype(np.float32), market_seen)
+    season = seasonal_changes(raw - market, paired, per_year, settings.season_cap)
+    own, market_seen = _bridged_changes(logs - (market + season).cumsum(1)), inside.any(0)
+    market -= seasonal_changes(market[None], market_seen[None], per_year, settings.season_cap)[0]
+    return LocalChanges(own.astype(np.float32), observed & begun, (market * market_seen).astype(np.float32), market_seen)
 
 
-def _season(changes: np.ndarray, seen: np.ndarray, per_year: int) -> np.ndarray:
-    """Each series' mean change in each period of the year, with outliers capped. It sums to zero over a year."""
+def seasonal_changes(changes: Grid, seen: Bool[np.ndarray, "region period"], per_year: int, cap: float) -> Grid:
+    """Each series' mean change in each period of the year, within `cap` deviations. It sums to zero over a year."""
     phase = np.arange(changes.shape[1]) % per_year
     member = (phase[:, None] == np.arange(per_year)).astype(float)
     profile, count = np.zeros((len(changes), per_year)), seen @ member
     centred = changes - robust.mean(changes, seen)
     for _ in range(3):
         rest = centred - profile[:, phase]
-        limit = _CAP * robust.spread(rest, seen)
+        limit = cap * robust.spread(rest, seen)
         # A period of the year that was seen once says nothing of its season.
         profile += (np.clip(rest, -limit, limit) * seen) @ member / np.maximum(count, 1) * (count > 1)
     return (profile - profile.mean(1, keepdims=True))[:, phase]
+
+
+def _bridged_changes(logs: Grid) -> Grid:
+    return np.nan_to_num(robust.changes(interpolated(logs)))

@@ -11,6 +11,7 @@ import numpy as np
 from dwellcast.data.panel import Panel
 from dwellcast.detection.changes import LEAST_YEARS, judged_logs
 from dwellcast.detection.result import Anomalies, Scores
+from dwellcast.detection.settings import DetectionSettings
 from dwellcast.detection.thresholds import MeanPlusSigma, Threshold
 from dwellcast.errors import DwellcastError
 from dwellcast.parallel import one_blas_thread
@@ -23,6 +24,7 @@ class Detector(ABC):
 
     name: ClassVar[str]
     threshold: Threshold = MeanPlusSigma()  # noqa: RUF009
+    settings: DetectionSettings = DetectionSettings()  # noqa: RUF009
 
     @abstractmethod
     def score(self, panel: Panel, logs: np.ndarray) -> Scores:
@@ -40,7 +42,7 @@ class Detector(ABC):
         with one_blas_thread():
             scores = self.score(panel, judged_logs(panel))
         level = self.threshold.level(scores.score[scores.judged])
-        return Anomalies(panel=panel, method=self.name, scores=scores, threshold=level)
+        return Anomalies(panel=panel, method=self.name, scores=scores, threshold=level, settings=self.settings)
 
     def _require(self, **least: float) -> None:
         for setting, lowest in least.items():

@@ -29,19 +29,23 @@ def jensen_shannon(
     return np.clip(_shannon((p + q) / 2) - (_shannon(p) + _shannon(q)) / 2, 0, np.log(2))
 
 
-def sliding_entropy(values: Float[np.ndarray, "*batch period"], window: int, *, shift: int = 1) -> Entropy:
+def sliding_entropy(
+    values: Float[np.ndarray, "*batch period"], window: int, *, shift: int = 1, every: int = 1
+) -> Entropy:
     """Compare each window with the one `shift` periods earlier. Bandwidths follow Scott's rule.
 
     A bandwidth is at least half a step of the grid, so a constant window is a narrow peak and not an error.
+    With `every`, only the last window and every so many before it are compared, and the rest are NaN.
     """
     series = values.reshape(-1, values.shape[-1])
-    result, first = np.full((2, *series.shape), np.nan, np.float32), window + shift - 1
-    if first < series.shape[1]:
-        rows = max(_CHUNK // series.shape[1], 1)
+    result = np.full((2, *series.shape), np.nan, np.float32)
+    ends = np.arange(series.shape[1] - 1, window + shift - 2, -every)
+    if len(ends):
+        rows, firsts = max(_CHUNK // len(ends), 1), ends - window + 1
         for start in range(0, len(series), rows):
             windows = np.moveaxis(sliding_window_view(series[start : start + rows], window, axis=1), -1, 0)
-            pairs = np.stack([windows[..., shift:], windows[..., :-shift]], axis=1).reshape(window, 2, -1)
-            result[:, start : start + rows, first:] = _compare(pairs).reshape(2, windows.shape[1], -1)
+            pairs = np.stack([windows[..., firsts], windows[..., firsts - shift]], axis=1).reshape(window, 2, -1)
+            result[:, start : start + rows, ends] = _compare(np.ascontiguousarray(pairs)).reshape(2, -1, len(ends))
     return Entropy(*result.reshape(2, *values.shape))
 
 

@@ -1,127 +1,148 @@
-"""From evidence at every period to a few dated episodes, each with a kind and a size."""
+"""From a stretch in which something happened to an episode that a reader can check against the data.
+
+Whatever found the stretch, the episode is dated and measured on one plain series, the gap:
+
+    gap[t] = log own[t] - log compared[t],        size = exp(gap[peak] - mean gap in the quarter before start) - 1.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from jaxtyping import Float
-from scipy.ndimage import uniform_filter1d
+from jaxtyping import Bool, Float, Int
 
+from dwellcast.data.calendar import Frequency
+from dwellcast.data.gaps import carried_forward, last_seen
 from dwellcast.detection import robust
-from dwellcast.detection.changes import split_market
+from dwellcast.detection.settings import DetectionSettings
+
+Paths = Float[np.ndarray, "episode period"]
+Columns = Int[np.ndarray, "episode 1"]
+Values = Float[np.ndarray, "episode 1"]
 
 KINDS = {"price": ("bust", "boom"), "volume": ("volume freeze", "volume surge")}
-TURBULENCE = "turbulence"
-MOST = 3
-"""The most episodes kept for one region."""
-_MATTERS = {"price": (0.08, 0.01), "volume": (0.2, 0.05)}
-"""In logs, for a move and for turbulence. In a smoothed index, a kink of 1% can be as unlikely as a crash."""
+RAMP, BOX, TENT, TURBULENCE = "ramp", "box", "tent", "turbulence"
+"""A ramp moves and stays; a box leaves at once and returns at once; a tent rises and falls evenly."""
+_ROWS = pl.List(pl.Int64)
 SCHEMA = pl.Schema(
-    {"row": int, "score": float, "first": int, "last": int, "target": str, "kind": str, "size": float, "ongoing": bool}
+    {"row": int, "score": float, "first": int, "peak": int, "last": int, "kind": str, "target": str, "size": float}
+    | {"ongoing": bool, "compared": _ROWS, "change": float, "compared_change": float}  # type: ignore[operator]
+    | {"reversal": float, "reversal_last": int, "members": _ROWS, "months": int}
 )
-"""`first` and `last` are columns of the panel, and `size` is in percent."""
+"""Times are columns of the panel, regions are its rows, and sizes are in percent. `months` lie between two figures."""
+NONE = SCHEMA.to_frame()
 
 
-class Peaks(NamedTuple):
-    """Each region's strongest few moves of one shape and length, which do not overlap."""
-
-    target: str
-    shape: str
-    length: int
-    strength: Float[np.ndarray, "region peak"]
-    first: np.ndarray
-
-    @classmethod
-    def of(cls, target: str, shape: str, length: int, evidence: Float[np.ndarray, "region period"]) -> Peaks:
-        rows, periods = np.arange(len(evidence))[:, None], np.arange(evidence.shape[1], dtype=np.int32)
-        strength, first = [], []
-        for _ in range(MOST):
-            first.append(evidence.argmax(1, keepdims=True).astype(np.int32))
-            strength.append(evidence[rows, first[-1]])
-            evidence = evidence * (np.abs(periods - first[-1]) > 2 * length)
-        return cls(target, shape, length, np.hstack(strength), np.hstack(first))
+class _Span(NamedTuple):
+    first: Columns
+    peak: Columns
+    last: Columns
 
 
-def choose(peaks: Sequence[Peaks], scores: Float[np.ndarray, "channel region peak"], apart: int) -> pl.DataFrame:
-    """Each region's best peak, then the best that is `apart` periods clear of it, and so on."""
-    regions = scores.shape[1]
-    remaining = scores.swapaxes(0, 1).reshape(regions, -1).copy()
-    first = np.hstack([each.first for each in peaks])
-    last, rows = first + np.repeat([each.length for each in peaks], MOST) - 1, np.arange(regions)
-    parts = []
-    for _ in range(MOST):
-        best = remaining.argmax(1)
-        begins, ends = first[rows, best], last[rows, best]
-        found = {"row": rows, "score": remaining[rows, best], "first": begins, "last": ends, "channel": best // MOST}
-        parts.append(pl.DataFrame(found))
-        remaining[(first <= ends[:, None] + apart) & (last >= begins[:, None] - apart)] = -np.inf
-    labels = {name: pl.Series([getattr(each, name) for each in peaks]) for name in ("target", "shape")}
-    chosen = pl.concat(parts).filter(pl.col("score").is_finite())
-    return chosen.with_columns(**{name: label.gather(chosen["channel"]) for name, label in labels.items()})
-
-
-class Departures:
-    """One target's changes that a comparison left unexplained, summed so that any episode can be measured."""
-
-    def __init__(self, target: str, changes: np.ndarray, seen: np.ndarray, per_year: int) -> None:
-        self.target, self._quarter, self._length = target, per_year // 4, seen.shape[1]
-        self._ends = self._length - 1 - seen[:, ::-1].argmax(1)
-        self._levels, self._squares = (
-            np.pad(values.cumsum(1, dtype=float), ((0, 0), (1, 0))) for values in (changes.cumsum(1), changes**2)
-        )
-
-    def size(self, row: np.ndarray, shape: np.ndarray | str, first: np.ndarray, last: np.ndarray) -> np.ndarray:
-        """In logs: a move's height over the quarter before it, or the root mean square change of turbulence."""
-        quarter, middle = self._quarter, (first + last) // 2
-
-        def mean(totals: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-            low, high = np.clip(low, 0, self._ends[row]), np.clip(high, 0, self._ends[row])
-            return (totals[row, high + 1] - totals[row, low]) / (high + 1 - low)
-
-        shapes = [np.equal(shape, "ramp"), np.equal(shape, "tent")]
-        low = np.select(shapes, [last, middle - quarter // 2], first)
-        high = np.select(shapes, [last + quarter - 1, middle + quarter // 2], last)
-        move = mean(self._levels, low, high) - mean(self._levels, first - quarter, first - 1)
-        return np.where(shape == TURBULENCE, np.sqrt(np.maximum(mean(self._squares, first, last), 0)), move)
-
-    def importance(self, peaks: Peaks) -> Float[np.ndarray, "region peak"]:
-        """One for a peak that is large enough to matter, and in proportion below that."""
-        rows = np.arange(len(peaks.first))[:, None]
-        size = self.size(rows, peaks.shape, peaks.first, peaks.first + peaks.length - 1)
-        return np.minimum(np.abs(size) / _MATTERS[self.target][peaks.shape == TURBULENCE], 1)
-
-    def describe(self, found: pl.DataFrame) -> pl.DataFrame:
-        """This target's episodes among those found, with their kinds and sizes."""
-        found = found.filter(pl.col("target") == self.target)
-        row, first, last = (found[name].to_numpy() for name in ("row", "first", "last"))
-        shape, end = found["shape"].to_numpy().astype(str), self._ends[row]
-        size = self.size(row, shape, first, last)
-        kind = np.where(shape == TURBULENCE, TURBULENCE, np.array(KINDS[self.target])[(size > 0) * 1])
-        described = found.with_columns(
-            last=np.minimum(last, end),
-            kind=pl.Series(kind, dtype=pl.String),
-            size=100 * np.expm1(size),
-            ongoing=(last >= end) & (end >= self._length - 1 - self._quarter),
-        )
-        return described.select(*SCHEMA).cast(SCHEMA)
-
-
-def worst_years(
-    errors: Float[np.ndarray, "target region period"], logs: np.ndarray, score: np.ndarray, per_year: int
+def measured(
+    found: pl.DataFrame, own: Paths, compared: Paths, target: str, frequency: Frequency, settings: DetectionSettings
 ) -> pl.DataFrame:
-    """For a detector that does not date its findings: each region's year of greatest error, against the market."""
-    yearly = uniform_filter1d(np.nan_to_num(errors), per_year, axis=-1, mode="constant", origin=(per_year - 1) // 2)
-    yearly = np.where(np.isnan(robust.changes(logs)), -1, yearly)
-    target, last = np.divmod(yearly.swapaxes(0, 1).reshape(len(score), -1).argmax(1), errors.shape[-1])
-    columns = {"score": score, "first": np.maximum(last - per_year + 1, 1), "last": last}
-    found = pl.DataFrame(columns | {"target": np.array(list(KINDS))[target]}).with_row_index("row")
-    found = found.with_columns(shape=pl.lit("ramp")).filter(yearly.max((0, 2)) >= 0)
-    parts = [SCHEMA.to_frame()]
-    for name, grid in zip(KINDS, logs, strict=False):
-        if np.isfinite(grid).any():
-            local = split_market(grid, per_year)
-            parts.append(Departures(name, local.changes, local.seen, per_year).describe(found))
-    return pl.concat(parts)
+    """The episodes in the stretches `found`, each a `first`, `last`, `shape` and `direction` (1, -1, or 0 for either).
+
+    `own` and `compared` are logs, NaN where not observed. A stretch in which the gap did not move that way is dropped.
+    Other columns are kept.
+    """
+    gap, quarter = own - compared, frequency.periods_in(3)
+    seen, periods = np.isfinite(gap), np.arange(gap.shape[1])
+    first, last, direction, shape = (found[name].to_numpy()[:, None] for name in ("first", "last", "direction", "shape"))
+    shape, turbulent = shape.astype(str), shape == TURBULENCE
+    # A stretch that opens after missing figures starts where they do, since the move may have come at any time in them.
+    based = np.isfinite(quarter_before(gap, first, quarter))
+    first = np.where(based, first, _at(last_seen(seen), np.maximum(first - 1, 0)) + 1)
+    moved = gap - quarter_before(gap, first, quarter)
+    furthest = _at(moved, _highest(np.abs(moved), (periods >= first) & (periods <= last)))
+    direction = np.where(direction == 0, np.sign(furthest), direction)
+
+    steps = gap - robust.earlier(carried_forward(gap), 1)
+    stretch = (periods >= first) & (periods <= last) & np.isfinite(steps)
+    swings = _Span(first, _highest(np.abs(steps), stretch), _highest(periods * 1.0, stretch))
+    move = _delimited(direction * moved, first, last, shape, quarter, settings)
+    first, peak, last = (np.where(turbulent, *pair) for pair in zip(swings, move, strict=True))
+
+    change, others = (_at(logs, peak) - quarter_before(logs + 0 * gap, first, quarter) for logs in (own, compared))
+    size = np.where(turbulent, np.sqrt(robust.mean(np.nan_to_num(steps) ** 2, stretch)), change - others)
+    moved = direction * (gap - quarter_before(gap, first, quarter))
+    back = _reversal(moved, _Span(first, peak, last), frequency, settings)
+    end, moves = last_seen(seen)[:, -1:], np.where(turbulent, np.nan, 1)
+    columns = {
+        "first": first,
+        "peak": peak,
+        "last": last,
+        "kind": np.where(turbulent, TURBULENCE, np.array(KINDS[target])[(size > 0) * 1]),
+        "size": 100 * np.expm1(size),
+        "ongoing": (last >= end) & (end >= len(periods) - 1 - quarter),
+        "change": 100 * np.expm1(change) * moves,
+        "compared_change": 100 * np.expm1(others) * moves,
+        "reversal": 100 * np.expm1(_at(gap, back) - _at(gap, peak)) * np.where(back > 0, moves, np.nan),
+        "reversal_last": np.where(back > 0, back * moves, np.nan),
+        "months": np.where((seen[:, 1:] & seen[:, :-1]).any(1, keepdims=True), frequency.value, 3),
+    }
+    episodes = found.with_columns(pl.Series(name, each[:, 0], nan_to_null=True) for name, each in columns.items())
+    real = (np.where(turbulent, 1, direction) * size > 0) & stretch.any(1, keepdims=True)
+    episodes = pl.concat([NONE, episodes.filter(real[:, 0]).with_columns(target=pl.lit(target))], how="diagonal_relaxed")
+    return episodes.drop("shape", "direction").cast(dict(SCHEMA))
+
+
+def quarter_before(paths: Paths, first: Columns, quarter: int) -> Values:
+    """The mean of what was observed in the quarter before `first`; NaN if nothing was."""
+    columns = first - np.arange(1, quarter + 1)
+    values = _at(paths, np.maximum(columns, 0))
+    known = np.isfinite(values) & (columns >= 0)
+    return np.where(known.any(1, keepdims=True), robust.mean(np.nan_to_num(values), known), np.nan)
+
+
+def _delimited(
+    moved: Paths, first: Columns, last: Columns, shape: np.ndarray, quarter: int, settings: DetectionSettings
+) -> _Span:
+    """Where a rise in `moved` really starts, peaks and ends. The fall that follows it is left out.
+
+    A ramp or a tent keeps the periods in which it rose at a fair share of its pace, and a ramp may gain more.
+    A box, and the top of any move, last as far as the sum of (moved - share * height) is greatest: one noisy period
+    does not put a sum off.
+    """
+    periods, seen, length = np.arange(moved.shape[1]), np.isfinite(moved), last - first + 1
+    inside, box = seen & (periods >= first) & (periods <= last), shape == BOX
+    peak = _highest(moved, inside)
+    pace = settings.pace_share * _at(moved, peak) / np.maximum(peak - first + 1, 1)
+    ahead = (periods >= first) & (periods <= last + length * (shape == RAMP))
+    peak = _highest(moved - pace * np.maximum(periods - last, 0), ahead)
+    height = np.where(box, robust.mean(np.nan_to_num(moved), inside), _at(moved, peak))
+    above = np.nan_to_num(moved - height * np.where(box, settings.box_share, settings.held_share))
+
+    before = np.stack([robust.earlier(moved, lag) for lag in range(1, quarter + 1)])
+    base, based = robust.mean(np.nan_to_num(before), np.isfinite(before), 0)[0], np.isfinite(before).any(0)
+    rising = seen & based & (periods >= first - (shape == RAMP) * (length // 2)) & (periods <= peak)
+    gain = np.where(box, (above * (periods <= peak))[:, ::-1].cumsum(1)[:, ::-1], pace * periods - base)
+    start = np.where(rising.any(1, keepdims=True), _highest(gain, rising), first)
+    # A box may outlast the filter that found it. A ramp ends when it stops moving, however long its level is held.
+    falling = seen & (periods >= peak) & (periods <= np.maximum(last + box * (length // 2), peak))
+    end = _highest((above * falling).cumsum(1), falling)
+    return _Span(start, _highest(moved, (periods >= start) & (periods <= end)), end)
+
+
+def _reversal(moved: Paths, span: _Span, frequency: Frequency, settings: DetectionSettings) -> Columns:
+    """When the move was undone or, failing that, most nearly; zero if most of it stood. It is looked for over twice
+    the episode's length, or a year if that is longer."""
+    periods, seen, height = np.arange(moved.shape[1]), np.isfinite(moved), _at(moved, span.peak)
+    horizon = span.last + np.maximum(2 * (span.last - span.first + 1), frequency.per_year)
+    after = seen & (periods > span.last) & (periods <= horizon)
+    # Both the period and the quarter round it must be down, so that one odd figure undoes nothing.
+    left = np.maximum(moved, robust.centred_mean(np.nan_to_num(moved), after, frequency.periods_in(3)))
+    back = _highest(-np.maximum(left, settings.undone_share * height), after)
+    return back * (_at(left, back) <= (1 - settings.reversed_share) * height)
+
+
+def _highest(values: np.ndarray, where: Bool[np.ndarray, "episode period"]) -> Columns:
+    """The first period at which `values` is highest, among those marked; zero if there are none."""
+    return np.where(where & ~np.isnan(values), values, -np.inf).argmax(1, keepdims=True)
+
+
+def _at(grid: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(grid, columns, 1)

@@ -8,12 +8,14 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.sparse import csr_array
 
-from dwellcast.data.geography import haversine, kilometres, on_sphere
+from dwellcast.data.geography import haversine
 from dwellcast.detection import robust
 
 _BLOCK = 128
 _NEARBY = 8
 """Distances are measured against the usual distance to this many-th nearest region."""
+_SAMPLE = 400
+"""The most regions on which that distance is measured."""
 
 
 class Graph(NamedTuple):
@@ -32,6 +34,10 @@ class Graph(NamedTuple):
         starts = np.arange(regions + 1) * edges
         matrix = csr_array((self.weights.ravel(), self.neighbours.ravel(), starts), shape=(regions, regions))
         return matrix @ (values * seen) / np.maximum(matrix @ seen.astype(np.float32), 1e-9)
+
+    def with_rows(self, rows: Bool[np.ndarray, " region"], other: Graph) -> Graph:
+        """With these regions' edges from another graph."""
+        return Graph(*(np.where(rows[:, None], theirs, own) for own, theirs in zip(self, other, strict=True)))
 
     def with_loops(self) -> Graph:
         """Each region first in its own list, with a weight of one."""
@@ -77,10 +83,8 @@ def _usual_distance(coordinates: np.ndarray | None) -> float:
     """Zero when too few regions have a place of their own."""
     if coordinates is None:
         return 0
-    from scipy.spatial import KDTree
-
-    points = on_sphere(np.unique(coordinates[np.isfinite(coordinates).all(1)], axis=0))
-    if len(points) < 2:
+    places = np.unique(coordinates[np.isfinite(coordinates).all(1)], axis=0)
+    if len(places) < 2:
         return 0
-    chords, _ = KDTree(points).query(points, [min(_NEARBY + 1, len(points))])
-    return float(np.median(kilometres(np.asarray(chords))))
+    rank, sample = min(_NEARBY, len(places) - 1), places[:: -(-len(places) // _SAMPLE)]
+    return float(np.median(np.partition(haversine(sample, places), rank, axis=1)[:, rank]))

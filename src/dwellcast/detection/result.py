@@ -2,25 +2,36 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
+from dwellcast.data.calendar import Frequency
 from dwellcast.data.panel import Panel
-from dwellcast.detection.episodes import TURBULENCE
+from dwellcast.detection.changes import judged_logs, split_market
+from dwellcast.detection.comparison import NAMED, Comparison, plain_logs
+from dwellcast.detection.episodes import NONE, TURBULENCE, quarter_before
 from dwellcast.detection.graph import Graph
+from dwellcast.detection.groups import group_episodes
+from dwellcast.detection.settings import DetectionSettings
 from dwellcast.detection.shocks import market_shocks
+from dwellcast.parallel import one_blas_thread
 from dwellcast.result import Result
+from dwellcast.wording import counted, in_prose, listed
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_NAMED = 3
+BRIEF = ("score", "start", "peak", "end", "kind", "target", "size", "ongoing")
+"""The columns that say most of an episode, for where there is no room for all."""
+_TOLD = 3
+"""The regions and the groups that get a sentence."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,8 +44,17 @@ class Scores:
     """With the columns of `episodes.SCHEMA`. A region's best has the region's score."""
     graphs: Mapping[str, Graph] = field(default_factory=dict)
     """For each target, the regions that each was compared with."""
-    gaps: Mapping[str, Float[np.ndarray, "region period"]] = field(default_factory=dict)
-    """For each target, each region's log level less what its neighbours explain, if the detector finds that."""
+    dated: bool = False
+    """Whether the detector finds episodes itself, and does not merely score whole regions."""
+
+
+class Gaps(NamedTuple):
+    """Each of some regions against those that its leading episode names."""
+
+    target: list[str]
+    compared: list[list[int]]
+    gap: Float[np.ndarray, "region period"]
+    """As a fraction, and zero in the quarter before that episode."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -43,6 +63,7 @@ class Anomalies(Result):
     method: str
     scores: Scores
     threshold: float
+    settings: DetectionSettings
 
     @property
     def flagged(self) -> Bool[np.ndarray, " region"]:
@@ -60,75 +81,106 @@ class Anomalies(Result):
         }
         worst = self._ranked.filter("worst").drop("score", "worst")
         table = pl.DataFrame(regions).join(worst, on="row", how="left").sort("score", "row", descending=[True, False])
-        return self._labelled(table).select(pl.exclude("note"), "note")
+        return self._labelled(table).select(pl.exclude("members", "note"), "note")
 
     def episodes(self) -> pl.DataFrame:
-        """The second table: market-wide shocks, then regions' episodes above the threshold other than their worst."""
+        """The second table: market-wide shocks, groups, then regions' episodes above the threshold but their worst."""
         others = self._ranked.filter(~pl.col("worst"), pl.col("score") > self.threshold).drop("worst")
-        table = self._labelled(pl.concat([self._shocks, others]))
-        scope = pl.when(pl.col("region").is_null()).then(pl.lit("market")).otherwise(pl.lit("region"))
-        return table.select(scope.alias("scope"), pl.all())
+        shared = pl.when(pl.col("members").is_null()).then(pl.lit("market")).otherwise(pl.lit("group"))
+        scope = pl.when(pl.col("region").is_null()).then(shared).otherwise(pl.lit("region"))
+        return self._labelled(pl.concat([self.shocks, self.groups, others])).select(scope.alias("scope"), pl.all())
+
+    @cached_property
+    def flagged_episodes(self) -> pl.DataFrame:
+        """The regions' episodes above the threshold, as in `episodes.SCHEMA`: those still going on, then by score."""
+        above = self._ranked.filter(pl.col("score") > self.threshold).drop("worst")
+        return above.sort("ongoing", descending=True, maintain_order=True)
+
+    @property
+    def shocks(self) -> pl.DataFrame:
+        """The market's episodes in the same form, by date."""
+        return self._shared.filter(pl.col("members").is_null()).sort("first", "target")
+
+    @property
+    def groups(self) -> pl.DataFrame:
+        """The groups' episodes in the same form: those still going on, then the most members times the largest move."""
+        extent = pl.col("members").list.len() * (pl.col("size") / 100).log1p().abs()
+        return self._shared.drop_nulls("members").sort("ongoing", extent, descending=True)
 
     def lines(self) -> list[str]:
         """What was found, in plain sentences."""
-        judged, flagged = int(self.scores.judged.sum()), self.to_polars().filter("flagged")
+        judged, flagged = int(self.scores.judged.sum()), int(self.flagged.sum())
         if judged:
-            verb = "is" if len(flagged) == 1 else "are"
-            ongoing = self._ranked.filter("ongoing", pl.col("score") > self.threshold)["row"].n_unique()
+            ongoing = self.flagged_episodes.filter("ongoing")["row"].n_unique()
             still = f"; in {ongoing:,} an episode is still going on" if ongoing else ""
-            lines = [f"{len(flagged):,} of {judged:,} regions {verb} flagged by {self.method}{still}."]
+            lines = [f"{flagged:,} of {judged:,} regions {'is' if flagged == 1 else 'are'} flagged by {self.method}{still}."]
         else:
             lines = ["No region is flagged, as there are no others to compare with."]
-        against = " against its neighbours" if self.scores.gaps else " against the market"
-        for row in flagged.drop_nulls("kind").head(_NAMED).iter_rows(named=True):
-            lines.append(f"{row.get('name', row['region'])}: {self._phrase(row, against)}.")
-        if shocks := [self._phrase(row) for row in self._labelled(self._shocks).iter_rows(named=True)]:
-            lines.append(f"Market-wide: {'; '.join(shocks)}.")
+        names = self.panel.shown_names
+        for each in self._ranked.filter("worst", pl.col("score") > self.threshold).head(_TOLD).to_dicts():
+            against = in_prose([names[row] for row in each["compared"]] or ["the market"])
+            lines.append(f"{names[each['row']]}: {self._phrase(each, f' against {against}')}.")
+        for each in self.groups.head(_TOLD).to_dicts():
+            lines.append(f"{self.group_name(each['members'])}, together: {self._phrase(each, ' against the rest')}.")
+        if (more := len(self.groups) - _TOLD) > 0:
+            lines.append(f"The table of episodes has {counted(more, 'more move')} of groups.")
+        lines += [f"Market-wide, without the season: {self._phrase(each)}." for each in self.shocks.to_dicts()]
         if judged and (left := len(self.panel.regions) - judged):
             lines.append(f"Regions with too little data to judge are marked in the note column ({left:,} of them).")
         return lines
 
-    def gap(self, row: int) -> tuple[str, Float[np.ndarray, " period"], list[tuple[int, int]]]:
-        """The target of a region's leading episode, its gap from its neighbours in that, and that target's episodes.
+    def group_name(self, members: list[int]) -> str:
+        """`57 regions in CA, FL and AZ`, by the panel's groups or names such as `Tampa, FL`; or else by a few members."""
+        names, count = [self.panel.shown_names[row] for row in members], counted(len(members), "region")
+        areas = [self.panel.groups[row] for row in members] if self.panel.groups else []
+        areas = areas or [name.rpartition(", ")[2] for name in names if ", " in name]
+        commonest = [area for area, _ in Counter(areas).most_common()]
+        if len(areas) == len(names) > len(commonest):
+            return f"{count} in {in_prose(commonest) if len(commonest) <= 5 else listed(commonest, 5)}"
+        return f"{count} ({listed(names, NAMED, '; ')})"
 
-        The gap is a fraction, and is zero just before the episode. It is all NaN if the detector finds no gaps.
-        """
-        own = self._episodes_by_row.get(row, [])
-        target = own[0][0] if own else "price"
-        logs = self.scores.gaps[target][row] if target in self.scores.gaps else np.full(self.panel.length, np.nan)
-        before = logs[: own[0][1] if own else 0]
-        base = [*before[np.isfinite(before)][-3:]] or [*logs[np.isfinite(logs)]] or [0]
-        return target, np.expm1(logs - np.mean(base)), [(first, last) for kind, first, last in own if kind == target]
+    def gaps(self, rows: Int[np.ndarray, " region"]) -> Gaps:
+        """A region without an episode above the threshold has its price set against its closest neighbours'."""
+        leading = self.flagged_episodes.unique("row", keep="first", maintain_order=True)
+        table = pl.DataFrame({"row": rows.astype(np.int64)}).join(leading, on="row", how="left", maintain_order="left")
+        targets, plain = table["target"].fill_null("price"), table["first"].is_null().to_numpy()
+        named = np.array([[*(each or ()), *[-1] * NAMED][:NAMED] for each in table["compared"].to_list()])
+        gap, quarter = np.full((len(rows), self.panel.length), np.nan), self.panel.frequency.periods_in(3)
+        for target in targets.unique():
+            comparison = Comparison(self.panel, target, self.scores.graphs.get(target), self.settings)
+            if target == "price":
+                named[plain] = comparison.closest(rows[plain])
+            these = (targets == target).to_numpy()
+            gap[these] = comparison.logs[rows[these]] - comparison.path(named[these])
+        first = np.where(plain, np.isfinite(gap).argmax(1) + 1, table["first"].fill_null(0).to_numpy())
+        gap = np.expm1(gap - quarter_before(gap, first[:, None], quarter))
+        return Gaps(targets.to_list(), [[row for row in each if row >= 0] for each in named.tolist()], gap)
 
     def gap_chart(self, row: int) -> Figure:
         from dwellcast.charts.over_time import gap_chart
 
-        target, gap, spans = self.gap(row)
-        return gap_chart(gap, self.panel.dates(np.arange(self.panel.length + 1)), spans, target)
+        (target,), _, (gap,) = self.gaps(np.array([row]))
+        spans = self.flagged_episodes.filter(row=row, target=target).select("first", "last").rows()
+        chart = gap_chart(gap, self.panel.dates(np.arange(self.panel.length + 1)), spans, target)
+        return chart.update_traces(connectgaps=True)
 
     def plot(self, region: str | None = None) -> Figure:
-        """This region against its neighbours, or the strangest. For a method that finds no gaps, the top scores."""
+        """This region against its neighbours, or the strangest. For a method that dates nothing, the top scores."""
         from plotly.graph_objects import Bar
 
         from dwellcast.charts.style import NOUNS, figure, plain, titled
 
         panel, table = self.panel, self.to_polars().head(15)
-        if self.scores.gaps:
-            row = panel.rows_of([region or table["region"][0]])[0]
-            return titled(
-                self.gap_chart(row), f"{NOUNS[self.gap(row)[0]]}: {panel.shown_names[row]} against its neighbours"
-            )
+        if self.scores.dated:
+            rows = panel.rows_of([region or table["region"][0]])
+            (target,), (compared,), _ = self.gaps(rows)
+            against = in_prose([panel.shown_names[row] for row in compared] or ["the market"])
+            return titled(self.gap_chart(rows[0]), f"{NOUNS[target]}: {panel.shown_names[rows[0]]} against {against}")
         if region is not None:
             return panel.plot(region)
         names = [plain(panel.shown_names[row]) for row in panel.rows_of(table["region"])]
         chart = figure(Bar(x=names, y=table["score"].to_list()), y="score", xaxis_type="category")
         return titled(chart.add_hline(self.threshold, line_dash="dot"), f"The highest scores by {self.method}")
-
-    @cached_property
-    def _episodes_by_row(self) -> dict[int, list[tuple[str, int, int]]]:
-        """Each episode above the threshold as (target, first, last): those still going on, then by score."""
-        above = self._ranked.filter(pl.col("score") > self.threshold).sort("ongoing", "score", descending=True)
-        return dict(above.select("row", "target", "first", "last").rows_by_key("row"))
 
     @cached_property
     def _ranked(self) -> pl.DataFrame:
@@ -138,27 +190,42 @@ class Anomalies(Result):
         )
 
     @cached_property
-    def _shocks(self) -> pl.DataFrame:
-        return market_shocks(self.panel).sort("first", "target")
+    def _shared(self) -> pl.DataFrame:
+        """The episodes of the market and of groups."""
+        frequency, parts = self.panel.frequency, [NONE]
+        for target, logs in zip(self.panel.targets, judged_logs(self.panel), strict=True):
+            if np.isnan(logs).all():
+                continue
+            with one_blas_thread():
+                local = split_market(logs, frequency.per_year, self.settings)
+            parts.append(market_shocks(local, target, frequency, self.settings))
+            if self.scores.dated and (graph := self.scores.graphs.get(target)):
+                plain = plain_logs(self.panel, target)
+                parts.append(group_episodes(local, plain, graph, target, frequency, self.settings))
+        return pl.concat(parts)
 
     def _labelled(self, table: pl.DataFrame) -> pl.DataFrame:
         """Names and dates in place of rows and columns."""
         labels = self.panel.region_columns(np.arange(len(self.panel.regions)))
-        periods, names = pl.Series(self.panel.periods), self.panel.shown_names
+        periods, names = pl.Series(self.panel.periods), dict(enumerate(self.panel.shown_names))
 
-        def peers(row: int | None, target: str | None) -> str | None:
-            if row is None or (graph := self.scores.graphs.get(target or "")) is None:
-                return None
-            return "; ".join(names[other] for other in graph.neighbours[row][graph.weights[row] > 0][:_NAMED]) or None
+        def named(column: str) -> pl.Expr:
+            each = pl.element().replace_strict(names, return_dtype=pl.String)
+            return pl.col(column).list.eval(each).list.join("; ").replace("", None)
 
-        compared = [peers(*pair) for pair in table.select("row", "target").iter_rows()]
+        def dated(column: str) -> pl.Series:
+            return periods.gather(table[column])
+
         return table.select(
             *(label.gather(table["row"]).alias(key) for key, label in labels.items()),
-            pl.exclude("row", "first", "last", "kind", "target", "size", "ongoing"),
-            periods.gather(table["first"]).alias("start"),
-            periods.gather(table["last"]).alias("end"),
+            pl.col("score"),
+            pl.col("^(flagged|note)$"),
+            *(dated(column).alias(name) for column, name in (("first", "start"), ("peak", "peak"), ("last", "end"))),
             *("kind", "target", "size", "ongoing"),
-            pl.Series("compared_with", compared, pl.String),
+            named("compared").alias("compared_with"),
+            *("change", "compared_change", "reversal"),
+            dated("reversal_last").alias("reversal_end"),
+            named("members"),
         )
 
     def _notes(self) -> pl.Series:
@@ -167,13 +234,20 @@ class Anomalies(Result):
         notes = np.select([~self.scores.judged, isolated], [unjudged, "isolated: no neighbours"], "")
         return pl.Series(notes, dtype=pl.String).replace("", None)
 
-    def _phrase(self, row: dict[str, Any], against: str = "") -> str:
-        start, end = (self.panel.frequency.label(row[side]) for side in ("start", "end"))
-        when = f"since {start}" if row["ongoing"] else f"in {start}" if start == end else f"from {start} to {end}"
-        noun = "prices" if row["target"] == "price" else "sales"
-        if row["kind"] == TURBULENCE:
-            return f"turbulence {when}, with {noun} swinging {row['size']:.1f}% a {self.panel.frequency.noun}{against}"
-        return f"a {row['kind']} {when}, with {noun} {row['size']:+.1f}%{against}"
+    def _phrase(self, each: dict[str, Any], against: str = "") -> str:
+        start, peak, end = (self.panel.label(each[column]) for column in ("first", "peak", "last"))
+        when = f"since {start}" if each["ongoing"] else f"in {start}" if start == end else f"from {start} to {end}"
+        noun = "prices" if each["target"] == "price" else "sales"
+        if each["kind"] == TURBULENCE:
+            period = Frequency(each["months"]).noun
+            return f"turbulence {when}, with {noun} swinging {each['size']:.1f}% a {period}{against}"
+        phrase = f"a {each['kind']} {when}, with {noun} {each['size']:+.1f}%{against}" + f" in {peak}" * (start != end)
+        if each["compared_change"] is not None:
+            phrase += f" ({each['change']:+.1f}% against {each['compared_change']:+.1f}%)"
+        if (reversal := each["reversal"]) is None:
+            return phrase
+        back = f"{'rise' if reversal > 0 else 'fall'} of {abs(reversal):.1f}%"
+        return f"{phrase}, then a {back} by {self.panel.label(each['reversal_last'])}"
 
     def __repr__(self) -> str:
         return f"Anomalies({self.method}, {self.flagged.sum():,} flagged in {self.panel!r})"

@@ -3,6 +3,8 @@
 import numpy as np
 from jaxtyping import Bool, Float
 
+from dwellcast.data.medians import median, robust_deviation
+
 Series = Float[np.ndarray, "*batch period"]
 Seen = Bool[np.ndarray, "*batch period"]
 LEAST_SCALE = 1e-5
@@ -32,23 +34,40 @@ def standardised(values: Series, seen: Seen, cap: float = np.inf) -> Series:
 
 def z_scores(values: Series, seen: Seen) -> Series:
     """Distances from each series' median, in median absolute deviations scaled to a normal's deviation."""
-    known = np.ma.masked_array(values, ~seen)
-    centred = known - np.ma.median(known, axis=-1, keepdims=True)
-    scale = 1.4826 * np.ma.median(abs(centred), axis=-1, keepdims=True)
-    return np.ma.filled(centred / np.maximum(scale, LEAST_SCALE), 0)
+    known = np.where(seen, values, np.nan)
+    centred = known - median(known, -1)
+    return np.nan_to_num(centred / np.maximum(robust_deviation(centred, -1), LEAST_SCALE))
 
 
-def bridged(values: Series) -> Series:
-    """Straight lines across gaps, and level before the first value and after the last. An empty series is zero."""
-    filled, periods = values.reshape(-1, values.shape[-1]).copy(), np.arange(values.shape[-1])
-    for row in np.flatnonzero(np.isnan(filled).any(1)):
-        seen = ~np.isnan(filled[row])
-        filled[row] = np.interp(periods, periods[seen], filled[row, seen]) if seen.any() else 0
-    return filled.reshape(values.shape)
+def earlier(values: Series, lag: int) -> Series:
+    """The value `lag` periods before each; NaN for the first of them."""
+    result = np.full_like(values, np.nan)
+    result[..., lag:] = values[..., : max(values.shape[-1] - lag, 0)]
+    return result
 
 
 def changes(values: Series, lag: int = 1) -> Series:
     """Each period's change from `lag` periods before; NaN for the first of them."""
-    result = np.full_like(values, np.nan)
-    result[..., lag:] = values[..., lag:] - values[..., :-lag]
-    return result
+    return values - earlier(values, lag)
+
+
+def spanned(seen: Seen) -> Seen:
+    """From each series' first observation to its last."""
+    return np.logical_or.accumulate(seen, -1) & np.logical_or.accumulate(seen[..., ::-1], -1)[..., ::-1]
+
+
+def centred_mean(values: Series, seen: Seen, window: int) -> Series:
+    """The mean of what was seen in the `window` periods round each; zero where nothing was."""
+    periods = np.arange(values.shape[-1])
+    low, high = np.maximum(periods - window // 2, 0), np.minimum(periods - window // 2 + window, len(periods))
+    padding = [(0, 0)] * (values.ndim - 1) + [(1, 0)]
+    total, count = (np.pad(grid.cumsum(-1, dtype=values.dtype), padding) for grid in (values * seen, seen))
+    return (total[..., high] - total[..., low]) / np.maximum(count[..., high] - count[..., low], 1)
+
+
+def chained(logs: Float[np.ndarray, "series period"]) -> Float[np.ndarray, " period"]:
+    """The series' mean log, less a constant, chained so that none moves it by starting or ending. NaN without any."""
+    reported = np.isfinite(logs).any(0)
+    steps, index = changes(logs[:, reported]), np.full(len(reported), np.nan)
+    index[reported] = mean(np.nan_to_num(steps), np.isfinite(steps), 0)[0].cumsum()
+    return index

@@ -1,38 +1,50 @@
 """Shocks to the whole market. Regions are judged against each other, so these appear in none of their episodes."""
 
+from __future__ import annotations
+
 import numpy as np
 import polars as pl
+from numpy.lib.stride_tricks import sliding_window_view
 
-from dwellcast.data.panel import Panel
+from dwellcast.data.calendar import Frequency
+from dwellcast.data.medians import median
 from dwellcast.detection import robust
-from dwellcast.detection.changes import judged_logs, split_market
-from dwellcast.detection.episodes import KINDS, SCHEMA
-
-_MONTHS = (3, 12)
-_LEVEL = 3.5
-"""In robust deviations of the market's own changes over so many months."""
-_LEAST_SIZE = {"price": 0.03, "volume": 0.15}
+from dwellcast.detection.changes import LocalChanges
+from dwellcast.detection.episodes import NONE, TENT, measured
+from dwellcast.detection.settings import DetectionSettings
 
 
-def market_shocks(panel: Panel) -> pl.DataFrame:
-    """Unusual stretches under a year apart are one shock, so a collapse and its rebound are reported once."""
-    per_year, shocks = panel.frequency.per_year, []
-    for target, logs in zip(panel.targets, judged_logs(panel), strict=True):
-        if np.isnan(logs).all():
-            continue
-        _, _, market, seen = split_market(logs, per_year)
-        level, strength = np.where(seen, market.cumsum(), np.nan), np.zeros(panel.length)
-        for lag in map(panel.frequency.periods_in, _MONTHS):
-            moves = robust.changes(level, lag)
-            unusual = np.abs(robust.z_scores(moves, ~np.isnan(moves)))
-            for last in np.flatnonzero(unusual > _LEVEL):
-                strength[last - lag + 1 : last + 1] = np.maximum(strength[last - lag + 1 : last + 1], unusual[last])
-        periods, sharp = np.flatnonzero(strength), np.abs(robust.z_scores(market, seen)) > 2
-        for run in np.split(periods, np.flatnonzero(np.diff(periods) > per_year) + 1) if len(periods) else ():
-            first, last = (run[sharp[run]] if sharp[run].any() else run)[[0, -1]]
-            path = market[first : last + 1].cumsum()
-            move = path[np.abs(path).argmax()]
-            if abs(move) >= _LEAST_SIZE[target]:
-                kind, ongoing = KINDS[target][int(move > 0)], bool(last == np.flatnonzero(seen)[-1])
-                shocks.append((None, strength[run].max(), first, last, target, kind, 100 * np.expm1(move), ongoing))
-    return pl.DataFrame(shocks, schema=SCHEMA, orient="row")
+def market_shocks(local: LocalChanges, target: str, frequency: Frequency, settings: DetectionSettings) -> pl.DataFrame:
+    """Stretches in which the market, without its season, stood unusually far from its median of the year before.
+
+    A short collapse hardly moves that median, so the rebound from it is its reversal and not a second shock.
+    """
+    begun = np.append(local.market_seen[1:], False) | local.market_seen
+    level, window = np.where(begun, local.market.cumsum(dtype=float), np.nan), frequency.periods_in(settings.shock_months)
+    past = sliding_window_view(np.pad(level, (window, 0), constant_values=np.nan)[:-1], window)
+    departure = level - median(past, 1)[:, 0]
+    deviations = robust.z_scores(departure, np.isfinite(past).sum(1) * np.isfinite(level) > window // 2)
+    side = np.sign(deviations) * (np.abs(deviations) > settings.shock_edge) * (deviations * departure > 0)
+
+    found, taken = [], 0
+    for run in np.split(np.arange(len(side)), np.flatnonzero(np.diff(side)) + 1):
+        direction, strength = side[run[0]], np.abs(deviations[run]).max()
+        if direction and strength > settings.shock_deviations:
+            # The move began when the market was last on the other side of that median.
+            calm = np.flatnonzero(~(direction * departure[: run[0]] > 0))
+            first = max(calm[-1] + 1, run[0] - window, taken)
+            found.append({"score": strength, "first": first, "last": run[-1], "direction": direction, "shape": TENT})
+            taken = run[-1] + 1
+    if not found:
+        return NONE
+    own = np.tile(level, (len(found), 1))
+    shocks = measured(pl.DataFrame(found), own, np.zeros_like(own), target, frequency, settings)
+    least = settings.price_shock if target == "price" else settings.volume_shock
+    shocks = shocks.filter((pl.col("size") / 100).log1p().abs() >= least)
+    # A recovery that follows a shock within a year, and stops short of where that began, is no shock of its own.
+    first, peak, last, size = (shocks[name].to_numpy() for name in ("first", "peak", "last", "size"))
+    origin = level[peak] - np.log1p(size / 100)
+    recovery = np.zeros(len(shocks), bool)
+    recovery[1:] = (size[1:] * size[:-1] < 0) & (first[1:] - last[:-1] <= frequency.per_year)
+    recovery[1:] &= np.sign(size[1:]) * (level[peak[1:]] - origin[:-1]) < least
+    return shocks.filter(~recovery).with_columns(compared_change=pl.lit(None, pl.Float64))

@@ -9,7 +9,7 @@ import numpy as np
 from dwellcast.data.panel import Panel
 from dwellcast.detection import robust
 from dwellcast.detection.detector import Detector
-from dwellcast.detection.episodes import worst_years
+from dwellcast.detection.comparison import worst_years
 from dwellcast.detection.result import Scores
 from dwellcast.detection.thresholds import Fixed, Threshold
 
@@ -31,5 +31,5 @@ class ZScore(Detector):
         return Scores(
             score=score,
             judged=judged & (judged.sum() > 1),
-            episodes=worst_years(peak, logs, score, panel.frequency.per_year),
+            episodes=worst_years(peak, score, panel, None, self.settings),
         )

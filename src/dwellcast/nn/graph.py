@@ -136,22 +136,3 @@ class OnGraph(eqx.Module):
 
     def __call__(self, pieces: Int[Array, " 1"]) -> Float[Array, " 1"]:
         return self.errors(pieces[0]).mean()[None]
-
-
-class NeighbourNetwork(eqx.Module):
-    """A graph convolution without self-loops, then a dense decoder that starts at zero.
-
-    Its inputs are features already summed over neighbours. That sum comes before any weight, so it is taken once, and
-    training can draw single nodes from a graph of any size.
-    """
-
-    encoder: Dense
-    decoder: Dense
-
-    def __init__(self, inputs: int, hidden: int, outputs: int, *, seed: int) -> None:
-        rng = np.random.default_rng(seed)
-        self.encoder = Dense(inputs, hidden, rng=rng)
-        self.decoder = jax.tree.map(np.zeros_like, Dense(hidden, outputs, rng=rng))
-
-    def __call__(self, rows: Float[Array, "batch input"]) -> Float[Array, "batch output"]:
-        return self.decoder(jax.nn.relu(self.encoder(rows.T))).T

@@ -2,32 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from jaxtyping import Bool, Float
-from scipy.special import ndtri
 
 from dwellcast import progress
-from dwellcast.data.panel import Panel
+from dwellcast.data.calendar import Frequency
+from dwellcast.data.panel import Grid, Panel
 from dwellcast.detection.changes import split_market
+from dwellcast.detection.comparison import Comparison
 from dwellcast.detection.detector import Detector
-from dwellcast.detection.egcn.expectation import Errors, NodeFeatures, reconstruct
-from dwellcast.detection.egcn.residuals import explain
+from dwellcast.detection.egcn.expectation import reconstruction_errors
+from dwellcast.detection.egcn.peaks import Peaks, Residual, best_stretches, scored
+from dwellcast.detection.egcn.residuals import Residuals, regress_on_neighbours
 from dwellcast.detection.egcn.scan import Channel, scan
 from dwellcast.detection.egcn.whitening import Whitening
-from dwellcast.detection.episodes import SCHEMA, TURBULENCE, Departures, Peaks, choose
+from dwellcast.detection.episodes import BOX, NONE, SCHEMA, TURBULENCE
+from dwellcast.detection.graph import Graph
 from dwellcast.detection.result import Scores
 from dwellcast.detection.thresholds import Fixed, Threshold
 from dwellcast.errors import DwellcastError
-from dwellcast.nn.training import Training
 
-_IMAGINED = 2.6 + 0.5 * ndtri((np.arange(9) + 0.5) / 9)
-"""The strongest peaks of nine ordinary regions. They join each channel's, which steadies a panel of few regions."""
-_SPIKE, _ENTROPY, _DIVERGENCE = 0.5, 1.05, 0.7
-"""The weights of three channels. A single odd period is often an error in the data, and so counts for half."""
+
+class _View(NamedTuple):
+    """One target at the periods in which some regions report. It judges those regions, against all that it holds."""
+
+    target: str
+    logs: Grid
+    frequency: Frequency
+    offset: int
+    """The panel's column of the first period."""
+    judges: Bool[np.ndarray, " region"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,85 +45,89 @@ class Egcn(Detector):
 
     name = "egcn"
 
-    threshold: Threshold = Fixed(score=6.5)  # noqa: RUF009
+    threshold: Threshold = Fixed(score=5.0)  # noqa: RUF009
     neighbours: int = 24
     alpha: float = 0.5
     """The weight of closeness in an edge; the rest is correlation's."""
     months: int = 18
     """The window of the kernel densities."""
-    hidden: int = 16
-    training: Training = Training(epochs=12, patience=3, rate=1e-2)
     entropy: bool = True
     scan: bool = True
     """Either family of channels can be switched off, to see what it adds."""
 
     def __post_init__(self) -> None:
-        self._require(neighbours=0, months=6, hidden=1)
+        self._require(neighbours=0, months=6)
         if not (0 <= self.alpha <= 1 and (self.entropy or self.scan)):
             raise DwellcastError("egcn needs an alpha from 0 to 1, and at least one of `entropy` and `scan`.")
 
-    def score(self, panel: Panel, logs: np.ndarray) -> Scores:
-        year, window = panel.frequency.per_year, max(panel.frequency.periods_in(self.months), 4)
-        grids = {
-            name: grid for name, grid in zip(panel.targets, logs, strict=True) if np.isfinite(grid).any(1).sum() > 1
-        }
-        if not grids:
-            return Scores(
-                score=np.zeros(logs.shape[1]), judged=np.zeros(logs.shape[1], bool), episodes=SCHEMA.to_frame()
+    def score(self, panel: Panel, logs: Float[np.ndarray, "target region period"]) -> Scores:
+        views = [view for pair in zip(panel.targets, logs, strict=True) for view in _views(*pair, panel.frequency)]
+        score, judged = np.zeros(len(panel.regions)), np.zeros(len(panel.regions), bool)
+        if not views:
+            return Scores(score=score, judged=judged, episodes=NONE)
+
+        peaks: list[Peaks] = []
+        graphs: dict[str, Graph] = {}
+        for view in progress.track(views, "Comparing regions with their neighbours"):
+            year = view.frequency.per_year
+            local = split_market(view.logs, year, self.settings)
+            rest = regress_on_neighbours(
+                local, panel.coordinates, year, self.settings, edges=self.neighbours, alpha=self.alpha
+            )
+            peaks += self._peaks(view, rest, panel.frequency)
+            graphs[view.target] = graphs.get(view.target, rest.graph).with_rows(view.judges, rest.graph)
+            judged |= view.judges & rest.seen.any(1)
+
+        found = best_stretches(peaks, scored(peaks, self.settings), apart=panel.frequency.per_year)
+        episodes = pl.concat(self._episodes(found, panel, target, graph) for target, graph in graphs.items())
+        np.maximum.at(score, episodes["row"].to_numpy(), episodes["score"].to_numpy())
+        return Scores(score=score, judged=judged, episodes=episodes, graphs=graphs, dated=True)
+
+    def _peaks(self, view: _View, rest: Residuals, frequency: Frequency) -> Iterator[Peaks]:
+        """With their dates in the panel's own periods."""
+        residual = Residual(view.target, rest, view.frequency.periods_in(3), self.settings)
+        step = view.frequency.value // frequency.value
+        target_weight = self.settings.volume_weight if view.target == "volume" else 1
+        for channel, weight in self._channels(rest, view.frequency):
+            peaks = residual.peaks(channel, weight * target_weight)
+            yield peaks._replace(
+                first=view.offset + step * peaks.first, length=step * (peaks.length - 1) + 1, judged=view.judges
             )
 
-        residuals, whitenings, features = {}, {}, []
-        for target in progress.track(grids, "Comparing regions with their neighbours"):
-            local = split_market(grids[target], year)
-            rest = residuals[target] = explain(local, panel.coordinates, year, edges=self.neighbours, alpha=self.alpha)
-            whitenings[target] = Whitening.fit(rest.changes, rest.seen, year)
-            surprises = whitenings[target](rest.changes)
-            features.append(NodeFeatures.of(surprises, rest.seen, rest.graph, window=window, quarter=year // 4))
-
-        departures = {name: Departures(name, rest.changes, rest.seen, year) for name, rest in residuals.items()}
-        peaks, weights = [], []
-        for target, errors in zip(
-            grids, reconstruct(features, hidden=self.hidden, training=self.training), strict=True
-        ):
-            for channel, weight in self._channels(errors, residuals[target].seen, whitenings[target], panel, window):
-                peaks.append(Peaks.of(target, *channel))
-                weights.append(weight * np.maximum(departures[target].importance(peaks[-1]), 1e-3))
-        present = {target: rest.seen.sum(1) > 0 for target, rest in residuals.items()}
-        scores = _compared(peaks, [present[each.target] for each in peaks]) * np.array(weights)
-        found = choose(peaks, scores, apart=year)
-        return Scores(
-            score=np.maximum(scores.max((0, 2)), 0),
-            judged=np.any(list(present.values()), axis=0),
-            episodes=pl.concat(each.describe(found) for each in departures.values()),
-            graphs={target: rest.graph for target, rest in residuals.items()},
-            gaps={target: np.where(rest.seen, rest.changes.cumsum(1), np.nan) for target, rest in residuals.items()},
+    def _channels(self, rest: Residuals, frequency: Frequency) -> Iterator[tuple[Channel, float]]:
+        settings, window = self.settings, max(frequency.periods_in(self.months), 4)
+        whitening = Whitening.fit(rest.changes, rest.seen, frequency.per_year, settings)
+        errors = reconstruction_errors(
+            whitening(rest.changes), rest.seen, rest.graph, settings, window=window, quarter=frequency.periods_in(3)
         )
-
-    def _channels(
-        self, errors: Errors, seen: np.ndarray, whitening: Whitening, panel: Panel, window: int
-    ) -> Iterator[tuple[Channel, float]]:
         if self.scan:
-            for channel in scan(errors.surprises, seen, whitening, panel.frequency):
-                yield channel, _SPIKE if channel[:2] == ("box", 1) else 1
+            for channel in scan(errors.innovations, rest.seen, whitening, rest.graph, frequency, settings):
+                yield channel, settings.spike_weight if (channel.shape, channel.length) == (BOX, 1) else 1
         if self.entropy:
             # A window is dated by its first period. Divergence counts only where entropy rose, not where calm returned.
             rose = errors.entropy > np.roll(errors.entropy, window, axis=1)
-            for error, weight in ((errors.entropy, _ENTROPY), (errors.divergence * rose, _DIVERGENCE)):
-                yield Channel(TURBULENCE, window, np.roll(np.maximum(error, 0), 1 - window, axis=1) * seen), weight
+            weighted = (errors.entropy, settings.entropy_weight), (errors.divergence * rose, settings.divergence_weight)
+            for error, weight in weighted:
+                yield Channel(TURBULENCE, window, np.roll(np.maximum(error, 0), 1 - window, axis=1) * rest.seen), weight
+
+    def _episodes(self, found: pl.DataFrame, panel: Panel, target: str, graph: Graph) -> pl.DataFrame:
+        """A move must be material against the named neighbours too, as it was against the regression on them all."""
+        found = found.filter(target=target)
+        episodes = Comparison(panel, target, graph, self.settings).episodes(found)
+        if episodes.is_empty():
+            return NONE
+        least = pl.when(kind=TURBULENCE).then(self.settings.material(target, turbulence=True))
+        named = (pl.col("size") / 100).log1p().abs() / least.otherwise(self.settings.material(target))
+        discounted = pl.col("score") * (named / pl.col("materiality")).clip(upper_bound=1)
+        return episodes.with_columns(score=discounted).select(*SCHEMA)
 
 
-def _compared(
-    peaks: Sequence[Peaks], present: Sequence[Bool[np.ndarray, " region"]]
-) -> Float[np.ndarray, "channel region peak"]:
-    """Each peak against the regions' strongest in its channel, by their median and quartiles.
-
-    A kind of move that is common in this panel must therefore be larger to stand out.
-    """
-    strongest = [np.append(each.strength[rows, 0], _IMAGINED) for each, rows in zip(peaks, present, strict=True)]
-    low, middle, high = np.transpose([np.quantile(values, (0.25, 0.5, 0.75)) for values in strongest])
-    middle = np.maximum(middle, 1.5)
-    width = np.maximum((high - low) / 1.349, 0.25)
-    # One channel's quartiles are noisy, so each meets the typical channel's half way.
-    width = np.sqrt(width * middle * np.median(width / middle))
-    strength = np.stack([each.strength for each in peaks])
-    return np.where(strength > 0, (strength - middle[:, None, None]) / width[:, None, None], -np.inf)
+def _views(target: str, logs: Grid, frequency: Frequency) -> Iterator[_View]:
+    """A quarterly series in a monthly panel is judged by quarters, against the other regions in its own months."""
+    seen, step = np.isfinite(logs), frequency.periods_in(3)
+    phases = np.stack([seen[:, offset::step].any(1) for offset in range(step)], axis=1)
+    quarterly = (phases.sum(1) == 1) & (step > 1)
+    views = [_View(target, np.where(quarterly[:, None], np.nan, logs), frequency, 0, seen.any(1) & ~quarterly)]
+    for offset in range(step):
+        views.append(_View(target, logs[:, offset::step], Frequency.QUARTERLY, offset, quarterly & phases[:, offset]))
+    return (view for view in views if view.judges.any() and np.isfinite(view.logs).any(1).sum() > 1)

@@ -1,116 +1,129 @@
-"""The default's graph network: a region's noise, entropy and divergence, reconstructed from other regions' alone."""
+"""The default's graph layer: how noisy a region is expected to be, given only how noisy the others are.
+
+A region's features are its squared innovation z^2, the entropy H of its recent innovations, and their divergence D from
+those before. One graph convolution without self-loops reconstructs them from the neighbours':
+
+    x[i, t] = (1, sum_j w[i, j] features[j, t], market's variance[t])
+    (log E z[i, t]^2, E H[i, t], E D[i, t]) = x[i, t] W
+
+All regions and periods share W. The layer is linear, so it is solved and not trained: by ridge regression for H and D,
+and by Fisher scoring of the Gaussian likelihood for the variance.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-import equinox as eqx
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float
-from scipy.ndimage import uniform_filter1d
+from jaxtyping import Bool, Float
 
+from dwellcast.data.panel import Grid
 from dwellcast.detection import robust
 from dwellcast.detection.entropy import sliding_entropy
 from dwellcast.detection.graph import Graph
-from dwellcast.nn.graph import NeighbourNetwork
-from dwellcast.nn.training import Examples, Training
+from dwellcast.detection.settings import DetectionSettings
 
-Grid = Float[np.ndarray, "region period"]
-_CAP = 5.0
-_ROWS, _CHUNK = 16_384, 65_536
-
-
-class NodeFeatures(NamedTuple):
-    """One target's node features."""
-
-    surprises: Grid
-    """In units of the region's usual surprise and of the whole market's unrest in that period."""
-    entropy: Grid
-    divergence: Grid
-    """These two are standardised, for the window that ends at each period."""
-    seen: Bool[np.ndarray, "region period"]
-    full: Bool[np.ndarray, "region period"]
-    """Where the windows held enough observations."""
-    inputs: Float[np.ndarray, "region period input"]
-    """The neighbours' mean of each feature, and the market's unrest."""
-
-    @classmethod
-    def of(cls, surprises: Grid, seen: np.ndarray, graph: Graph, *, window: int, quarter: int) -> NodeFeatures:
-        inside = (seen.cumsum(1) > 0) & (seen[:, ::-1].cumsum(1)[:, ::-1] > 0)
-        surprises = surprises * inside / robust.spread(surprises, seen)
-        # Imagined ordinary regions join the mean, so that in a small panel one region's episode is not the market's.
-        unrest = ((np.minimum(surprises**2, _CAP**2) * seen).sum(0) + 10) / (seen.sum(0) + 10)
-        unrest = uniform_filter1d(unrest, quarter)
-        unrest = (0.2 + 0.8 * unrest / unrest.mean()).astype(np.float32)
-        surprises /= np.sqrt(unrest)
-        surprises /= robust.spread(surprises, seen)
-        capped = np.clip(surprises, -_CAP, _CAP)
-        # Mirrored at the start, so that the first windows have one before them.
-        mirrored = np.pad(np.where(seen, capped, np.nan), ((0, 0), (window, 0)), "reflect")
-        entropy, divergence = (grid[:, window:] for grid in sliding_entropy(mirrored, window, shift=window))
-        full = ~np.isnan(entropy)
-        entropy, divergence = (_standard(grid, full) for grid in (np.exp(entropy), np.sqrt(divergence)))
-        energy = graph.mean(capped**2 - 1, seen)
-        nearby = [np.log1p(np.maximum(uniform_filter1d(energy, span, axis=1), -0.9)) for span in (1, quarter, window)]
-        nearby += [graph.mean(entropy, full), graph.mean(divergence, full), np.broadcast_to(np.log(unrest), seen.shape)]
-        return cls(surprises, entropy, divergence, seen, full, np.stack(nearby, axis=-1, dtype=np.float32))
+Mask = Bool[np.ndarray, "region period"]
+Inputs = Float[np.ndarray, "input region period"]
+_SCORING_STEPS = 4
 
 
 class Errors(NamedTuple):
-    """What the reconstruction leaves of each feature. Surprises are divided by the size that it expected."""
+    """What the reconstruction leaves of each feature."""
 
-    surprises: Grid
+    innovations: Grid
+    """In units of their expected standard deviation."""
     entropy: Grid
     divergence: Grid
+    """These two are standardised, for the window that ends at each period."""
 
 
-def reconstruct(targets: Sequence[NodeFeatures], *, hidden: int, training: Training) -> list[Errors]:
-    """One network serves every target. It starts by expecting nothing unusual, and keeps what validation supports."""
-    rng = np.random.default_rng(0)
-    drawn = [_draw(each, 5 * _ROWS // 4 // len(targets), rng) for each in targets]
-    inputs, outputs = (np.concatenate(arrays) for arrays in zip(*drawn, strict=True))
-    examples, held_out = Examples(inputs, outputs), np.arange(len(inputs)) % 5 == 0
-    train, validation = examples.select(np.flatnonzero(~held_out)[:_ROWS]), examples.select(held_out)
-    fitted = training.fit(
-        lambda seed: NeighbourNetwork(inputs.shape[1], hidden, 3, seed=seed), _loss, train, validation
+def reconstruction_errors(
+    innovations: Grid, seen: Mask, graph: Graph, settings: DetectionSettings, *, window: int, quarter: int
+) -> Errors:
+    """`window` and `quarter` are numbers of periods."""
+    innovations = innovations * robust.spanned(seen) / robust.spread(innovations, seen)
+    market = _market_variance(innovations, seen, quarter, settings)
+    innovations = innovations / np.sqrt(market)
+    innovations /= robust.spread(innovations, seen)
+    capped = np.clip(innovations, -settings.feature_cap, settings.feature_cap)
+    entropy, divergence, full = _entropy_features(np.where(seen, capped, np.nan), window, quarter)
+
+    nearby = 1 + graph.mean(capped**2 - 1, seen)
+    variances = [robust.centred_mean(nearby, np.ones_like(seen), span) for span in (1, quarter, window)]
+    inputs = np.stack(
+        [
+            np.ones_like(nearby),
+            *(np.log(np.maximum(variance, settings.least_nearby_variance)) for variance in variances),
+            graph.mean(entropy, full),
+            graph.mean(divergence, full),
+            np.broadcast_to(np.log(market), seen.shape),
+        ],
+        dtype=np.float32,
     )
-    errors = []
-    for each in targets:
-        rows = each.inputs.reshape(-1, inputs.shape[1])
-        starts = range(0, len(rows), _CHUNK)
-        chunks = [
-            _mean_of_seeds(fitted.members, np.resize(rows[at : at + _CHUNK], (_CHUNK, rows.shape[1]))) for at in starts
-        ]
-        log_variance, entropy, divergence = np.concatenate(chunks)[: len(rows)].T.reshape(3, *each.seen.shape)
-        surprises = each.surprises * np.exp(-np.clip(log_variance, -2, 4) / 2)
-        surprises /= robust.spread(surprises, each.seen)
-        errors.append(
-            Errors(surprises, (each.entropy - entropy) * each.full, (each.divergence - divergence) * each.full)
-        )
-    return errors
+    innovations *= np.exp(-_log_variance(inputs, capped**2, seen, settings) / 2)
+    innovations /= np.sqrt(_own_variance(innovations, seen, 4 * quarter, settings))
+    return Errors(
+        innovations / robust.spread(innovations, seen),
+        *((feature - _expected(inputs, feature, full, settings)) * full for feature in (entropy, divergence)),
+    )
 
 
-def _standard(values: Grid, seen: np.ndarray) -> Grid:
-    """By the mean and the spread of all regions together."""
-    flat, known = np.nan_to_num(values).reshape(1, -1), seen.reshape(1, -1)
-    return robust.standardised(flat - robust.mean(flat, known), known).reshape(values.shape)
+def _market_variance(
+    innovations: Grid, seen: Mask, quarter: int, settings: DetectionSettings
+) -> Float[np.ndarray, " period"]:
+    """The regions' mean squared innovation round each period, over its usual value and shrunk towards that.
+
+    A prior of ordinary regions joins the mean, so that in a small panel one region's episode is not the market's.
+    """
+    squares, prior = np.minimum(innovations**2, settings.feature_cap**2) * seen, settings.market_prior_regions
+    variance = (squares.sum(0) + prior) / (seen.sum(0) + prior)
+    variance = robust.centred_mean(variance, np.ones(len(variance), bool), quarter)
+    shrinkage = settings.market_shrinkage
+    return (shrinkage + (1 - shrinkage) * variance / variance.mean()).astype(np.float32)
 
 
-def _draw(features: NodeFeatures, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    cells = np.argwhere(features.seen)
-    at = tuple(rng.choice(cells, min(count, len(cells)), replace=False).T)
-    outputs = [np.clip(grid[at], -_CAP, _CAP) for grid in (features.surprises, features.entropy, features.divergence)]
-    return features.inputs[at], np.stack([*outputs, features.full[at]], axis=1, dtype=np.float32)
+def _own_variance(innovations: Grid, seen: Mask, per_year: int, settings: DetectionSettings) -> Grid:
+    """A region's noise in the years round each period, over its usual noise and shrunk towards that.
+
+    A median is noisier in years of few sales. Noise is measured on differences, which a sustained move hardly touches.
+    """
+    differences = robust.standardised(np.nan_to_num(robust.changes(innovations)), seen, settings.own_noise_cap)
+    variance = robust.centred_mean(differences**2, seen, settings.own_noise_years * per_year + 1)
+    return 1 + settings.own_noise_weight * (variance - 1)
 
 
-def _loss(outputs: Float[Array, "batch 3"], targets: Float[Array, "batch 4"]) -> Float[Array, " batch"]:
-    """Twice the Gaussian negative log-likelihood: of the surprise with the variance given, and of the other two."""
-    noise = outputs[:, 0] + targets[:, 0] ** 2 * jnp.exp(-outputs[:, 0])
-    return noise + ((outputs[:, 1:] - targets[:, 1:3]) ** 2).sum(1) * targets[:, 3]
+def _entropy_features(values: Grid, window: int, quarter: int) -> tuple[Grid, Grid, Mask]:
+    """exp(H) and sqrt(D), which are near normal, standardised over all regions; and where the windows were full enough.
+
+    A window ends every quarter, counting back from the last period, and stands for the periods since the one before.
+    """
+    periods = values.shape[1]
+    # Mirrored at the start, so that the first windows have one before them.
+    mirrored = np.pad(values, ((0, 0), (window, 0)), "reflect")
+    ends = window + periods - 1 - (periods - 1 - np.arange(periods)) // quarter * quarter
+    entropy, divergence = (grid[:, ends] for grid in sliding_entropy(mirrored, window, shift=window, every=quarter))
+    full = ~np.isnan(entropy)
+
+    def standardised(feature: Grid) -> Grid:
+        flat, known = np.nan_to_num(feature).reshape(1, -1), full.reshape(1, -1)
+        return robust.standardised(flat - robust.mean(flat, known), known).reshape(feature.shape)
+
+    return standardised(np.exp(entropy)), standardised(np.sqrt(divergence)), full
 
 
-@eqx.filter_jit
-def _mean_of_seeds(members: NeighbourNetwork, rows: np.ndarray) -> Array:
-    return eqx.filter_vmap(lambda network: network(rows))(members).mean(0)
+def _expected(inputs: Inputs, feature: Grid, known: Mask, settings: DetectionSettings) -> Grid:
+    """x W, where W = (X'X + penalty)^-1 X'y over the known cells."""
+    x, y = inputs[:, known], np.clip(feature[known], -settings.feature_cap, settings.feature_cap)
+    weights = np.linalg.solve(x @ x.T + settings.layer_penalty * np.eye(len(x)), x @ y)
+    return np.tensordot(weights.astype(np.float32), inputs, 1)
+
+
+def _log_variance(inputs: Inputs, squares: Grid, seen: Mask, settings: DetectionSettings) -> Grid:
+    """x W, where W steps by (X'X + penalty)^-1 (X'(z^2 / exp(X W) - 1) - penalty W) from zero."""
+    x, y, weights = inputs[:, seen], squares[seen], np.zeros(len(inputs), np.float32)
+    information = x @ x.T + settings.layer_penalty * np.eye(len(x))
+    for _ in range(_SCORING_STEPS):
+        misfit = y * np.exp(-np.clip(weights @ x, *settings.log_variance_range)) - 1
+        weights += np.linalg.solve(information, x @ misfit - settings.layer_penalty * weights)
+    return np.clip(np.tensordot(weights, inputs, 1), *settings.log_variance_range)

@@ -1,4 +1,12 @@
-"""What a region's neighbours do not explain of its changes."""
+"""What a region's neighbours do not explain of its changes.
+
+With z the whitened changes, each region i has a ridge regression of its own:
+
+    z[i, t] = sum_j b[j] z[j, t] + c mean[t] + d smoothed mean[t] + m market[t] + drift + residual[i, t],
+
+over its neighbours j and their mean. The mean over half a year carries what they share when each month's is mostly
+noise. Periods are reweighted as under Cauchy errors, so an episode hardly bends the fit.
+"""
 
 from __future__ import annotations
 
@@ -6,70 +14,97 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float
-from scipy.ndimage import uniform_filter1d
 
+from dwellcast.data.panel import Grid
 from dwellcast.detection import robust
 from dwellcast.detection.changes import LocalChanges
 from dwellcast.detection.egcn.whitening import Whitening
 from dwellcast.detection.graph import Graph, build_graph
+from dwellcast.detection.settings import DetectionSettings
 
-_CHUNK = 256
-_EACH, _MEAN, _MARKET, _DRIFT = 300.0, 10.0, 30.0, 500.0
-"""Ridge penalties, in periods of evidence: on each neighbour, their mean, the market, and the region's own drift."""
-_CAP = 3.0
+_CHUNK = 64
 
 
 class Residuals(NamedTuple):
-    changes: Float[np.ndarray, "region period"]
+    changes: Grid
+    """In logs, no longer whitened."""
     seen: Bool[np.ndarray, "region period"]
     graph: Graph
 
 
-def explain(
-    local: LocalChanges, coordinates: np.ndarray | None, per_year: int, *, edges: int, alpha: float
+def regress_on_neighbours(
+    local: LocalChanges,
+    coordinates: Float[np.ndarray, "region 2"] | None,
+    per_year: int,
+    settings: DetectionSettings,
+    *,
+    edges: int,
+    alpha: float,
 ) -> Residuals:
-    """A robust ridge regression of each region on its neighbours, on whitened changes.
+    """Build the graph, and take from each region what its neighbours in it explain."""
+    seen, whitening = local.seen, Whitening.fit(local.changes, local.seen, per_year, settings)
+    innovations = whitening(local.changes)
+    scale = robust.spread(innovations, seen)
+    innovations /= scale
 
-    It runs twice. The second time, each neighbour's own surprises are capped, so that its episode does not appear
-    upside down in the regions round it.
-    """
-    seen, whitening = local.seen, Whitening.fit(local.changes, local.seen, per_year)
-    scale = robust.spread(surprises := whitening(local.changes), seen)
-    surprises /= scale
-    yearly = uniform_filter1d(local.changes, per_year, axis=1)
-    sequences = np.hstack([robust.standardised(surprises, seen, 2.5), 0.65 * robust.standardised(yearly, seen, 2)])
-    graph = build_graph(np.where(np.tile(seen, 2), sequences, np.nan), coordinates, edges=edges, alpha=alpha)
+    yearly = robust.centred_mean(local.changes, np.ones_like(seen), per_year)
+    quick = robust.standardised(innovations, seen, settings.graph_cap)
+    slow = settings.graph_yearly_weight * robust.standardised(yearly, seen, settings.graph_yearly_cap)
+    sequences = np.where(np.tile(seen, 2), np.hstack([quick, slow]), np.nan)
+    graph = build_graph(sequences, coordinates, edges=edges, alpha=alpha)
     if not edges:
         graph.weights[:] = 0
 
-    shared = whitening(np.stack([local.market - robust.mean(local.market, local.market_seen), local.market_seen * 1.0]))
-    shared = _unit(shared).astype(np.float32)
+    market = local.market - robust.mean(local.market, local.market_seen)
+    common = _unit(whitening(np.stack([market, local.market_seen * 1.0]))).astype(np.float32)
     bridged = seen | (local.changes != 0)
-    sources, trust, rest = np.clip(surprises, -4, 4) * seen, bridged.astype(np.float32), np.empty_like(surprises)
-    for _ in range(2):
-        nearby = _unit(graph.mean(sources, seen))
-        for start in range(0, len(seen), _CHUNK):
-            rows = slice(start, start + _CHUNK)
-            each = sources[graph.neighbours[rows]] * (graph.weights[rows, :, None] > 0)
-            inputs = np.hstack([each, nearby[rows, None], np.broadcast_to(shared, (len(each), *shared.shape))])
-            for _ in range(2):
-                rest[rows] = _ridge_residual(inputs, surprises[rows], trust[rows]) * bridged[rows]
-                trust[rows] = bridged[rows] / (1 + (rest[rows] / (_CAP * robust.spread(rest[rows], seen[rows]))) ** 2)
-        limit = _CAP * robust.spread(rest, seen)
-        sources = (surprises - rest + np.clip(rest, -limit, limit)) * seen
-    # A series' first changes have no past to be predicted from, and so would look like surprises.
+    rest = _residuals(innovations, seen, bridged, graph, common, per_year, settings)
+    # A series' first changes have no past to be predicted from, and so would look like innovations.
     settled = seen & (seen.cumsum(1) > per_year // 4)
     return Residuals(whitening.undo(rest * scale) * bridged, settled, graph)
 
 
-def _unit(values: np.ndarray) -> np.ndarray:
+def _residuals(
+    innovations: Grid,
+    seen: Bool[np.ndarray, "region period"],
+    bridged: Bool[np.ndarray, "region period"],
+    graph: Graph,
+    common: Float[np.ndarray, "2 period"],
+    per_year: int,
+    settings: DetectionSettings,
+) -> Grid:
+    """The regressions run twice. The second time each neighbour's own residuals are capped, so that its episode
+    does not appear upside down in the regions round it."""
+    others = [settings.mean_penalty, settings.smoothed_penalty, settings.market_penalty, settings.drift_penalty]
+    penalty = np.diag([settings.neighbour_penalty] * graph.weights.shape[1] + others)
+    sources = np.clip(innovations, -settings.source_cap, settings.source_cap) * seen
+    weights, rest = bridged.astype(np.float32), np.empty_like(innovations)
+    for _ in range(2):
+        nearby = _unit(graph.mean(sources, seen))
+        slow = _unit(robust.centred_mean(nearby, np.ones_like(seen), per_year // 2 + 1))
+        for start in range(0, len(seen), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            each = sources[graph.neighbours[rows]] * (graph.weights[rows, :, None] > 0)
+            inputs = np.hstack([each, nearby[rows, None], slow[rows, None], np.broadcast_to(common, (len(each), *common.shape))])
+            for _ in range(2):
+                rest[rows] = _ridge_residual(inputs, innovations[rows], weights[rows], penalty) * bridged[rows]
+                limit = settings.residual_cap * robust.spread(rest[rows], seen[rows])
+                weights[rows] = bridged[rows] / (1 + (rest[rows] / limit) ** 2)
+        limit = settings.residual_cap * robust.spread(rest, seen)
+        sources = (innovations - rest + np.clip(rest, -limit, limit)) * seen
+    return rest
+
+
+def _unit(values: Float[np.ndarray, "series period"]) -> Float[np.ndarray, "series period"]:
     return values / np.maximum(np.sqrt((values**2).mean(-1, keepdims=True)), 1e-6)
 
 
 def _ridge_residual(
-    inputs: Float[np.ndarray, "row input period"], outputs: np.ndarray, trust: np.ndarray
-) -> np.ndarray:
-    penalty = np.diag([_EACH] * (inputs.shape[1] - 3) + [_MEAN, _MARKET, _DRIFT])
-    weighted = inputs * trust[:, None]
-    weights = np.linalg.solve(weighted @ inputs.swapaxes(1, 2) + penalty, weighted @ outputs[..., None])
-    return outputs - (weights.swapaxes(1, 2).astype(np.float32) @ inputs)[:, 0]
+    inputs: Float[np.ndarray, "region input period"],
+    outputs: Grid,
+    weights: Grid,
+    penalty: Float[np.ndarray, "input input"],
+) -> Grid:
+    weighted = inputs * weights[:, None]
+    coefficients = np.linalg.solve(weighted @ inputs.swapaxes(1, 2) + penalty, weighted @ outputs[..., None])
+    return outputs - (coefficients.swapaxes(1, 2).astype(np.float32) @ inputs)[:, 0]

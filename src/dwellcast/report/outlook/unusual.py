@@ -11,66 +11,109 @@ import polars as pl
 from dwellcast.charts import over_time
 from dwellcast.charts.map_classes import Class
 from dwellcast.charts.style import MUTED, UNUSUAL, tint
+from dwellcast.data.calendar import Frequency
+from dwellcast.data.panel import Panel
 from dwellcast.detection.episodes import TURBULENCE
 from dwellcast.detection.result import Anomalies
 from dwellcast.report.outlook.periods import when
-from dwellcast.wording import signed
+from dwellcast.wording import in_prose, signed
 
-_MOST_LISTED = 8
+_OPEN, _OPEN_GROUPS = 8, 4
+"""The rows that show at first. The others are folded away beneath them."""
+_MOST_LISTED = 1000
+"""Beyond this, the page points to the tables."""
 _NOUNS = {"price": "Price", "volume": "Sales"}
 
 
 class Episode(NamedTuple):
     row: int | None
-    """The region's, or None for the whole market."""
+    """The region's, or None for a group or the whole market."""
     first: int
     last: int
     target: str
     what: str
     size: str
     dates: str
+    detail: str
+    """When it peaked, what its size is made of, and what came after."""
     score: float
     ongoing: bool
 
 
+class Group(NamedTuple):
+    name: str
+    members: list[int]
+    episode: Episode
+
+
 def episodes(found: Anomalies) -> list[Episode]:
-    """Every episode above the threshold and every market-wide shock: those still going on, then by score."""
-    panel = found.panel
-    table = pl.concat([found.to_polars().filter("flagged"), found.episodes()], how="diagonal").drop_nulls("kind")
-    rows, origin = {region: row for row, region in enumerate(panel.regions)}, panel.frequency.number(panel.start)
+    """Every region's episode above the threshold and every market-wide shock: those still going on, then by score."""
+    table = pl.concat([found.flagged_episodes, found.shocks]).sort("ongoing", "score", descending=True)
+    return [_worded(found.panel, each) for each in table.to_dicts()]
 
-    def worded(each: dict[str, Any]) -> Episode:
-        first, last = (int(panel.frequency.number(each[side]) - origin) for side in ("start", "end"))
-        span = " to ".join(dict.fromkeys(when(panel, column) for column in (first, last)))
-        dates = f"since {when(panel, first)}" if each["ongoing"] else span
-        what = f"{_NOUNS[each['target']]} {each['kind'].removeprefix('volume ')}"
-        swings = f"±{each['size']:.0f}% a {panel.frequency.noun}"
-        size = swings if each["kind"] == TURBULENCE else signed(each["size"] / 100, 0)
-        row = rows.get(each["region"])
-        return Episode(row, first, last, each["target"], what, size, dates, each["score"], each["ongoing"])
 
-    return [worded(each) for each in table.sort("ongoing", "score", descending=True).to_dicts()]
+def groups(found: Anomalies) -> list[Group]:
+    """The groups that moved together: those still moving, then the largest."""
+    return [
+        Group(found.group_name(each["members"]), each["members"], _worded(found.panel, each))
+        for each in found.groups.to_dicts()
+    ]
+
+
+def _worded(panel: Panel, each: dict[str, Any]) -> Episode:
+    first, last = each["first"], each["last"]
+    span = " to ".join(dict.fromkeys(when(panel, column) for column in (first, last)))
+    dates = f"since {when(panel, first)}" if each["ongoing"] else span
+    what = f"{_NOUNS[each['target']]} {each['kind'].removeprefix('volume ')}"
+    swings = f"±{each['size']:.0f}% a {Frequency(each['months']).noun}"
+    size = swings if each["kind"] == TURBULENCE else signed(each["size"] / 100, 0)
+    detail = _detail(panel, each)
+    return Episode(each["row"], first, last, each["target"], what, size, dates, detail, each["score"], each["ongoing"])
+
+
+def _detail(panel: Panel, each: dict[str, Any]) -> str:
+    others = "the rest" if each["members"] else "the market"
+    if each["compared"]:
+        others = in_prose([panel.shown_names[row] for row in each["compared"]])
+    if each["kind"] == TURBULENCE:
+        return f"Against {others}."
+    extreme = f"{'Highest' if each['size'] > 0 else 'Lowest'} in {when(panel, each['peak'])}"
+    if each["compared_change"] is None:
+        sentences = [f"{extreme}."] * (each["first"] < each["last"])
+    else:
+        own, theirs = (signed(each[name] / 100, 0) for name in ("change", "compared_change"))
+        sentences = [f"Furthest apart in {when(panel, each['peak'])}: {own}, against {theirs} in {others}."]
+    if (reversal := each["reversal"]) is not None:
+        against = " against them" * (each["compared_change"] is not None)
+        move = f"{'rise' if reversal > 0 else 'fall'} of {abs(reversal):.0f}%"
+        sentences.append(f"Then a {move}{against} by {when(panel, each['reversal_last'])}.")
+    return " ".join(sentences)
 
 
 def unusual_section(found: Anomalies) -> dict[str, Any]:
-    every = episodes(found)
+    every, together = episodes(found), groups(found)
     local, shocks = [each for each in every if each.row is not None], [each for each in every if each.row is None]
     return {
-        "episodes": local[:_MOST_LISTED],
-        "count": len(local),
+        "episodes": local[:_OPEN],
+        "more_episodes": local[_OPEN:_MOST_LISTED],
+        "unlisted": max(len(local) - _MOST_LISTED, 0),
+        "groups": together[:_OPEN_GROUPS],
+        "more_groups": together[_OPEN_GROUPS:],
         "shocks": sorted(shocks, key=lambda shock: shock.first),
         "names": found.panel.shown_names,
         "keys": found.panel.regions,
         "threshold": found.threshold,
         "unjudged": int((~found.scores.judged).sum()),
-        "timeline": _timeline(found, local, shocks),
+        "timeline": _timeline(found, local, together, shocks),
     }
 
 
-def _timeline(found: Anomalies, local: list[Episode], shocks: list[Episode]) -> go.Figure:
+def _timeline(found: Anomalies, local: list[Episode], together: list[Group], shocks: list[Episode]) -> go.Figure:
     panel, inside = found.panel, np.zeros(found.panel.price.shape, bool)
     for each in local:
         inside[each.row, each.first : each.last + 1] = True
+    for _, members, each in together:
+        inside[members, each.first : each.last + 1] = True
     count, days = inside.sum(0), over_time.days(panel.dates(np.arange(panel.length + 1)))
     line = {"color": UNUSUAL, "width": 1.4, "shape": "hv"}
     steps = over_time.trace({"count": count}, "count", days[:-1], name="Regions", line=line)
@@ -85,7 +128,7 @@ def _timeline(found: Anomalies, local: list[Episode], shocks: list[Episode]) -> 
 
 
 def region_parts(found: Anomalies, rows: np.ndarray, periods: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """For the view of a region: its score and episodes, and `periods` of its gap from its neighbours.
+    """For the view of a region: its score and episodes, and `periods` of its gap from the neighbours named.
 
     The gap is in the measure of the region's first episode, round that episode, and is zero just before it.
     """
@@ -93,19 +136,15 @@ def region_parts(found: Anomalies, rows: np.ndarray, periods: int) -> tuple[dict
     for each in episodes(found):
         if each.row in own:
             own[each.row].append(each)
-    gaps, starts = np.full((len(rows), periods), np.nan), np.full(len(rows), panel.length - periods)
-    for place, (row, listed) in enumerate(own.items()):
-        if listed:
-            starts[place] = np.clip(listed[0].first - periods // 3, 0, starts[place])
-        gaps[place] = found.gap(row)[1][starts[place] :][:periods]
-    table = pl.DataFrame(panel.region_columns(rows)).select("region")
+    _, compared, whole = found.gaps(rows)
+    firsts = np.array([listed[0].first - periods // 3 if listed else panel.length for listed in own.values()])
+    starts = np.clip(firsts, 0, panel.length - periods)
+    gaps = np.take_along_axis(whole, starts[:, None] + np.arange(periods), 1)
     data = {
         "score": pl.Series(
             np.where(found.scores.judged, found.scores.score, np.nan)[rows].round(2), nan_to_null=True
         ).to_list(),
-        "peers": table.join(found.to_polars(), on="region", how="left", maintain_order="left")[
-            "compared_with"
-        ].to_list(),
+        "peers": ["; ".join(panel.shown_names[row] for row in named) or None for named in compared],
         "episodes": {place: [each._asdict() for each in listed] for place, listed in enumerate(own.values()) if listed},
         "gapStart": starts.tolist(),
         "threshold": found.threshold,

@@ -21,13 +21,13 @@ VARIED: dict[str, dict[str, tuple[float, ...]]] = {
     "egcn-paper": {"months": (6, 24), "hidden": (8, 32), "rate": (0.003, 0.03), "reach": (1, 3), "epochs": (40, 200)},
     "egcn": {
         "months": (12, 24),
-        "hidden": (8, 32),
-        "training.rate": (0.003, 0.03),
         "neighbours": (12, 48),
-        "training.epochs": (4, 24),
+        "alpha": (0.25, 0.75),
+        "settings.neighbour_penalty": (300, 3000),
+        "settings.layer_penalty": (10, 1000),
     },
 }
-"""The paper's five settings: window, hidden channels, learning rate, distance cutoff and epochs."""
+"""The paper's five: window, hidden channels, learning rate, distance cutoff and epochs; and five of the default's."""
 
 
 def winsorised(panel: Panel) -> Panel:

@@ -15,6 +15,7 @@ from dwellcast import progress
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.detection.registry import DEFAULT, get_detector
+from dwellcast.detection.result import BRIEF
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.model import checked_horizon
 from dwellcast.forecasting.registry import get_model
@@ -126,7 +127,7 @@ class EgcnStudy(Study):
             for name in detectors
         )
         flags = pl.concat(table.select(pl.lit(name).alias("detector"), pl.all()) for name, table in found.items())
-        flags = flags.filter("flagged").drop("flagged", "compared_with", "note")
+        flags = flags.filter("flagged").select(pl.col("^(detector|region|name)$"), *BRIEF)
         yield Section(
             title="What each detector flags",
             text=notes.COUNTS,
