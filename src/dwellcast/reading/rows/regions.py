@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import polars as pl
 
-from dwellcast.reading.cells.text import fold
+from dwellcast.reading.cells import countries
+from dwellcast.reading.cells.text import comparable, fold
 from dwellcast.reading.layouts import vocabulary
 from dwellcast.reading.rows.ledger import Ledger
 from dwellcast.reading.rows.parsing import AS_WRITTEN, TOTALS
@@ -59,9 +60,9 @@ def drop_totals(ledger: Ledger, *, sales: bool) -> None:
     own = ledger.among([part for part in ledger.parts if part.layout.own])
     regions = ledger.rows["region"].unique().cast(pl.String)
     totals = set(regions.filter(regions.str.contains(vocabulary.TOTAL)))
-    countries = [region for region in regions if fold(region) in vocabulary.COUNTRIES]
+    nations = [region for region in regions if fold(region) in vocabulary.COUNTRIES]
     if not sales and any(part.layout.own for part in ledger.parts):
-        totals.update(countries if len(countries) == 1 else ())
+        totals.update(nations if len(nations) == 1 and not countries.are_countries(set(regions) - totals) else ())
         totals.update(_sums(ledger.rows.filter(own & ~pl.col("region").is_in(totals))))
     is_total = pl.col("region").is_in(totals) & own if totals else pl.lit(False)
     if "total" in ledger.rows:
@@ -79,8 +80,7 @@ def drop_totals(ledger: Ledger, *, sales: bool) -> None:
 
 def _commonest_spellings(ledger: Ledger, regions: pl.Series, sales: bool) -> dict[str, str]:
     """Names that differ only in case, spacing or a full stop are one region, unless a panel has both in one period."""
-    key = pl.col("region").cast(pl.String).str.normalize("NFKC").str.to_lowercase()
-    key = key.str.replace_all(r"\s+", " ").str.replace_all("\u2019", "'").str.strip_suffix(".")
+    key = comparable(pl.col("region"))
     alike = regions.to_frame().filter(pl.len().over(key) > 1)["region"]
     if alike.is_empty():
         return {}
