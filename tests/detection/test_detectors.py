@@ -16,18 +16,22 @@ from dwellcast.detection.registry import DETECTORS, get_detector
 from dwellcast.detection.thresholds import MeanPlusSigma
 
 
-@pytest.fixture(scope="module")
-def panel():
+def with_a_wild_region(seed):
     """The first region is wild, the second is empty, and the third has gaps and lies far from the rest."""
-    clean, rng = simulate_market(regions=60, months=64, seed=1).panel, np.random.default_rng(0)
+    clean, rng = simulate_market(regions=60, months=64, seed=seed).panel, np.random.default_rng(seed - 1)
     values, coordinates = clean.values, clean.coordinates.copy()
     values[:, 0, 20:] *= np.exp(rng.normal(0, 0.8, (2, 44)) * (rng.random((2, 44)) < 0.25))
     values[:, 1], values[:, 2, 30:34], coordinates[2] = np.nan, np.nan, (-30, 140)
     return replace(clean, price=values[0], volume=values[1].round(), coordinates=coordinates)
 
 
+@pytest.fixture(scope="module")
+def panel():
+    return with_a_wild_region(1)
+
+
 @pytest.mark.parametrize("name", DETECTORS)
-def test_every_detector_gives_the_table_and_learns_something(name, panel):
+def test_every_detector_gives_the_table_and_finds_the_wild_region(name, panel):
     found = get_detector(name).detect(panel)
     table = found.to_polars()
     assert found.method == name
@@ -38,8 +42,10 @@ def test_every_detector_gives_the_table_and_learns_something(name, panel):
         table.filter("flagged").select(pl.col("start") <= pl.col("end"), pl.col("kind").is_not_null()).to_numpy().all()
     )
     if isinstance(get_detector(name), GraphAutoencoder):
-        # The features are standardised, so an answer of zero has an error of about one.
-        assert 0 < table["score"].mean() < 0.8
+        # The features are standardised, so an answer of zero has an error of about one, and about 0.75 in the
+        # ordinary regions. The wild one is not meant to be learned.
+        assert 0 < table.filter(pl.col("region") != "Region 01")["score"].mean() < 0.6
+        assert "Region 01" in table.head(3).filter("flagged")["region"]
     else:
         assert table.select("region", "flagged").row(0) == ("Region 01", True)
 
@@ -79,3 +85,10 @@ def test_the_verb_takes_a_threshold_and_refuses_nonsense(panel):
         dwellcast.anomalies(panel, method="forest")
     with pytest.raises(dwellcast.DwellcastError, match="zero or more"):
         dwellcast.anomalies(panel, threshold=float("nan"))
+
+
+@pytest.mark.parametrize("name", [name for name in DETECTORS if name not in ("egcn", "z-score")])
+@pytest.mark.parametrize("seed", [2, 3])
+def test_no_autoencoder_learns_a_wild_region_by_heart(name, seed):
+    score = get_detector(name).detect(with_a_wild_region(seed)).scores.score
+    assert (score >= score[0]).sum() <= 3

@@ -33,7 +33,8 @@ _PIECE = 16
 
 @dataclass(frozen=True, kw_only=True)
 class GraphAutoencoder(Detector):
-    hidden: int = 16
+    hidden: int | None = None
+    """If not given, one channel for every 16 regions, from 4 to 16: with more, a small panel is learned by heart."""
     rate: float = 0.01
     epochs: int = 100
     """Gradient steps, each on the whole graph, rounded up to a multiple of twenty."""
@@ -45,7 +46,9 @@ class GraphAutoencoder(Detector):
     seed: int = 0
 
     def __post_init__(self) -> None:
-        self._require(hidden=2, rate=0, epochs=0, reach=0, neighbours=1, seed=0)
+        self._require(rate=0, epochs=0, reach=0, neighbours=1, seed=0)
+        if self.hidden is not None:
+            self._require(hidden=2)
         if not 0 <= self.alpha <= 1:
             raise DwellcastError(f"{self.name}'s alpha is {self.alpha}; it must be from 0 to 1.")
 
@@ -106,20 +109,21 @@ class Whole(GraphAutoencoder):
         features = features - robust.mean(np.nan_to_num(features), ~np.isnan(features))
         if panel.coordinates is not None:
             features = np.vstack([features, _standard(panel.coordinates.T)])
+        hidden = self.hidden or min(max(regions // 16, 4), 16)
         errors = self._trained_errors(
-            lambda seed: Autoencoder(self.layers, len(features), self.hidden, seed=seed), features[None], edges
+            lambda seed: Autoencoder(self.layers, len(features), hidden, seed=seed), features[None], edges
         )
         return errors[0, : targets * periods].reshape(targets, periods, regions).swapaxes(1, 2)
 
 
 class Temporal(GraphAutoencoder):
-    """One network runs along the sequences, a piece at a time. Its width is half of `hidden`, in fours."""
+    """One network runs along the sequences, a piece at a time. Its width is 8, or half of `hidden` in fours."""
 
     architecture: ClassVar[Callable[..., Layer]]
 
     @final
     def errors(self, sequences: Sequences, panel: Panel, edges: np.ndarray) -> Sequences:
-        (targets, regions, periods), width = sequences.shape, 4 * max(self.hidden // 8, 1)
+        (targets, regions, periods), width = sequences.shape, 4 * max((self.hidden or 16) // 8, 1)
         padded = np.pad(sequences, ((0, 0), (0, 0), (-periods % _PIECE, 0)), constant_values=np.nan)
         pieces = padded.reshape(targets, regions, -1, _PIECE).transpose(2, 0, 3, 1)
         build = type(self).architecture

@@ -135,4 +135,6 @@ class OnGraph(eqx.Module):
         return jnp.where(jnp.isnan(features), 0, answer - known) ** 2
 
     def __call__(self, pieces: Int[Array, " 1"]) -> Float[Array, " 1"]:
-        return self.errors(pieces[0]).mean()[None]
+        """The loss: the mean of the nodes' error norms. Under squared norms, the strangest node is learned first."""
+        errors = self.errors(pieces[0])
+        return jnp.sqrt(errors.reshape(-1, errors.shape[-1]).mean(0) + 1e-6).mean()[None]
