@@ -1,7 +1,7 @@
 """Time and peak memory of `dwellcast anomalies` as a whole process, and the entropy features against SciPy.
 
 python benchmarks/anomalies_speed.py command FILE...
-python benchmarks/anomalies_speed.py large [--regions 20000] [--months 300]
+python benchmarks/anomalies_speed.py large [--regions 30000] [--months 300]
 python benchmarks/anomalies_speed.py entropy
 """
 
@@ -15,24 +15,16 @@ from pathlib import Path
 
 
 def command(*sources):
-    """The first run has no compiled code to reuse."""
     with tempfile.TemporaryDirectory() as folder:
         line = [sys.executable, "-m", "dwellcast", "anomalies", *sources, "--out", f"{folder}/flags.parquet"]
-        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": f"{folder}/compiled"}
-        for run in ("first run", "second run"):
-            start = time.perf_counter()
-            with subprocess.Popen(line, env=environment, stdout=subprocess.PIPE, text=True) as process:
-                said = process.stdout.readline()
-                process.stdout.read()
-                _, status, usage = os.wait4(process.pid, 0)
-            if status:
-                sys.exit("the command failed")
-            wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-            print(
-                f"{run}: {wall:.1f} s, {cpu:.1f} s of CPU, peak {usage.ru_maxrss * 1024 / 1e9:.2f} GB. {said}", end=""
-            )
-            if wall > 30:
-                break
+        start = time.perf_counter()
+        with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+            said = process.stdout.read().partition("\n")[0]
+            _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit("the command failed")
+    wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    print(f"{wall:.1f} s, {cpu:.1f} s of CPU, peak {usage.ru_maxrss * 1024 / 1e9:.2f} GB. {said}")
 
 
 def large(regions, months):
@@ -73,7 +65,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=("command", "large", "entropy"))
     parser.add_argument("sources", nargs="*")
-    parser.add_argument("--regions", type=int, default=20_000)
+    parser.add_argument("--regions", type=int, default=30_000)
     parser.add_argument("--months", type=int, default=300)
     given = parser.parse_args()
     if given.what == "command":

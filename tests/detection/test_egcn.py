@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import date
 
@@ -8,7 +10,10 @@ import pytest
 from dwellcast import DwellcastError, Frequency, Panel
 from dwellcast.data.simulate import simulate_market
 from dwellcast.detection.egcn.detector import Egcn
+from dwellcast.detection.egcn.expectation import reconstruction_errors
+from dwellcast.detection.graph import Graph
 from dwellcast.detection.planting import plant
+from dwellcast.detection.settings import DetectionSettings
 
 PANEL = simulate_market(regions=60, months=150, seed=3).panel
 AGE = np.arange(150) - 80
@@ -118,3 +123,24 @@ def test_bad_input_names_the_remedy():
         Egcn().detect(PANEL.head(20))
     with pytest.raises(DwellcastError, match="months is 2; it must be 6 or more"):
         Egcn(months=2)
+
+
+def test_the_default_detector_loads_no_slow_library():
+    script = (
+        "import sys, dwellcast; dwellcast.anomalies(dwellcast.simulate(regions=9, months=40).panel).lines(); "
+        "print({'jax', 'scipy.stats', 'scipy.signal', 'scipy.spatial', 'scipy.ndimage'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_the_graph_layer_expects_noise_where_the_neighbours_are_noisy():
+    rng, settings = np.random.default_rng(0), DetectionSettings(own_noise_weight=0)
+    deviation = np.ones((120, 200), np.float32)
+    deviation[:30, 60:100] = deviation[119, 60:100] = 2.5
+    blocks = np.arange(120) // 30 * 30
+    neighbours = blocks[:, None] + (np.arange(120)[:, None] + np.arange(1, 13)) % 30
+    graph, seen = Graph(neighbours, np.ones(neighbours.shape, np.float32)), np.ones(deviation.shape, bool)
+    innovations = deviation * rng.normal(size=deviation.shape).astype(np.float32)
+    left = reconstruction_errors(innovations, seen, graph, settings, window=18, quarter=3).innovations[:, 60:100]
+    assert left[:30].std() == pytest.approx(1, abs=0.25)
+    assert left[119].std() > 1.6 * left[:30].std()

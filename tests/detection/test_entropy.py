@@ -46,3 +46,10 @@ def test_divergence_is_bounded_and_ignores_units(values, factor):
     divergence = sliding_entropy(values, 6).divergence[6:]
     assert ((divergence >= 0) & (divergence <= np.log(2) + 1e-6)).all()
     assert sliding_entropy(values * factor, 6).divergence[6:] == pytest.approx(divergence, abs=1e-4)
+
+
+def test_every_third_window_is_the_same_as_in_the_full_sequence():
+    values = np.random.default_rng(1).normal(size=(3, 41))
+    full, some = (np.array(sliding_entropy(values, 6, shift=6, every=every)) for every in (1, 3))
+    np.testing.assert_allclose(some[..., ::-3], full[..., ::-3], atol=1e-6)
+    assert np.isnan(some[..., -2::-3]).all()

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from dwellcast.data.geography import haversine
+from dwellcast.data.simulate import simulate_market
 from dwellcast.detection.egcn.whitening import Whitening
 from dwellcast.detection.graph import build_graph
+from dwellcast.detection.settings import DetectionSettings
 
 
 def dense(graph):
@@ -64,6 +66,15 @@ def test_whitening_recovers_the_shocks_of_an_autoregression():
     changes = shocks.copy()
     for period in range(1, 150):
         changes[:, period] += 0.7 * changes[:, period - 1]
-    whitening = Whitening.fit(changes, np.ones(changes.shape, bool), 12)
+    whitening = Whitening.fit(changes, np.ones(changes.shape, bool), 12, DetectionSettings())
     assert np.corrcoef(whitening(changes)[:, 1:].ravel(), shocks[:, 1:].ravel())[0, 1] > 0.98
     np.testing.assert_allclose(whitening.undo(whitening(changes)), changes, atol=1e-4)
+
+
+@pytest.mark.parametrize("placed", [True, False])
+def test_a_large_panels_pools_keep_nearly_all_of_the_weight(placed):
+    panel = simulate_market(regions=2500, months=60).panel
+    changes = np.diff(np.log(panel.price))
+    sequences, places = changes - changes.mean(0), panel.coordinates if placed else None
+    pooled, exact = (build_graph(sequences, places, edges=8, pool=pool).weights for pool in (500, 2500))
+    assert 0.97 < pooled.sum() / exact.sum() < 1

@@ -44,27 +44,28 @@ def split_market(logs: Grid, per_year: int, settings: DetectionSettings) -> Loca
     The market's change is a mean of the regions', weighted by their precision, with outliers capped.
     """
     observed = ~np.isnan(logs)
-    raw, paired = _bridged_changes(logs), ~np.isnan(robust.changes(logs))
-    begun = observed.cumsum(1) - observed > 0
+    raw, paired = _bridged_changes(logs), observed & np.roll(observed, 1, axis=1)
+    begun = np.arange(logs.shape[1]) > observed.argmax(1, keepdims=True)
     inside = begun & robust.spanned(observed)
+    paired &= begun
     middle = np.nan_to_num(median(np.where(inside, raw, np.nan), 0)[0])
     scale = robust.spread(raw - middle, inside)
     # A change that was spread over a gap counts only where no region has a real one.
-    weight = (paired + 1e-3 * inside) / np.maximum(scale, np.median(scale[observed.any(1)])) ** 2
+    weight = (paired + np.float32(1e-3) * inside) / np.maximum(scale, np.median(scale[observed.any(1)])) ** 2
     limit = settings.market_cap * scale
     market = middle + (np.clip(raw - middle, -limit, limit) * weight).sum(0) / np.maximum(weight.sum(0), 1e-12)
 
     season = seasonal_changes(raw - market, paired, per_year, settings.season_cap)
-    own, market_seen = _bridged_changes(logs - (market + season).cumsum(1)), inside.any(0)
+    own, market_seen = _bridged_changes(logs - (market + season).cumsum(1, dtype=float)), inside.any(0)
     market -= seasonal_changes(market[None], market_seen[None], per_year, settings.season_cap)[0]
-    return LocalChanges(own.astype(np.float32), observed & begun, (market * market_seen).astype(np.float32), market_seen)
+    return LocalChanges(own, observed & begun, market * market_seen, market_seen)
 
 
 def seasonal_changes(changes: Grid, seen: Bool[np.ndarray, "region period"], per_year: int, cap: float) -> Grid:
     """Each series' mean change in each period of the year, within `cap` deviations. It sums to zero over a year."""
     phase = np.arange(changes.shape[1]) % per_year
-    member = (phase[:, None] == np.arange(per_year)).astype(float)
-    profile, count = np.zeros((len(changes), per_year)), seen @ member
+    member = (phase[:, None] == np.arange(per_year)).astype(changes.dtype)
+    profile, count = np.zeros((len(changes), per_year), changes.dtype), seen @ member
     centred = changes - robust.mean(changes, seen)
     for _ in range(3):
         rest = centred - profile[:, phase]
@@ -75,4 +76,7 @@ def seasonal_changes(changes: Grid, seen: Bool[np.ndarray, "region period"], per
 
 
 def _bridged_changes(logs: Grid) -> Grid:
-    return np.nan_to_num(robust.changes(interpolated(logs)))
+    changes, gaps = np.zeros(logs.shape, np.float32), np.isnan(logs).any(1)
+    changes[:, 1:] = np.diff(logs)
+    changes[gaps, 1:] = np.nan_to_num(np.diff(interpolated(logs[gaps])))
+    return changes

@@ -21,18 +21,14 @@ Named = Int[np.ndarray, "episode named"]
 _CHUNK = 512
 
 
-def plain_logs(panel: Panel, target: str) -> Grid:
-    """The logs of the figures as a reader has them. A count of zero is taken as half a sale."""
-    values = getattr(panel, target)
-    return np.log(np.maximum(values, 0.5) if target == "volume" else values)
-
-
 class Comparison:
     """For one target."""
 
     def __init__(self, panel: Panel, target: str, graph: Graph | None, settings: DetectionSettings) -> None:
         self._frequency, self._target, self._graph, self._settings = panel.frequency, target, graph, settings
-        self.logs = plain_logs(panel, target)
+        values = getattr(panel, target)
+        self.logs: Grid = np.log(np.maximum(values, 0.5) if target == "volume" else values)
+        """Of the figures as a reader has them. A count of zero is taken as half a sale."""
 
     def episodes(self, found: pl.DataFrame) -> pl.DataFrame:
         """The stretches that were found in regions, each with its `row`, dated and measured."""
@@ -93,7 +89,9 @@ def worst_years(
 ) -> pl.DataFrame:
     """For a detector that does not date its findings: each region's largest move in its year of greatest error."""
     year, total = panel.frequency.per_year, np.nan_to_num(errors).cumsum(-1, dtype=float)
-    yearly = np.where(np.isnan(robust.changes(judged_logs(panel))), -1, total - np.nan_to_num(robust.earlier(total, year)))
+    yearly = np.where(
+        np.isnan(robust.changes(judged_logs(panel))), -1, total - np.nan_to_num(robust.earlier(total, year))
+    )
     target, last = np.divmod(yearly.swapaxes(0, 1).reshape(len(score), -1).argmax(1), panel.length)
     found = pl.DataFrame({"score": score, "first": np.maximum(last - year + 1, 1), "last": last}).with_row_index("row")
     found, judged = found.with_columns(shape=pl.lit(RAMP), direction=0), yearly.max((0, 2)) >= 0

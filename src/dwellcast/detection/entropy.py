@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 GRID = 32
 MARGIN = 3.0
 """The grid that two windows share reaches this many bandwidths past their values."""
-_CHUNK = 4096
+_CHUNK = 2048
 _FAR = 1e6
 _LEAST_SPAN = 1e-9
 

@@ -25,11 +25,25 @@ Values = Float[np.ndarray, "episode 1"]
 KINDS = {"price": ("bust", "boom"), "volume": ("volume freeze", "volume surge")}
 RAMP, BOX, TENT, TURBULENCE = "ramp", "box", "tent", "turbulence"
 """A ramp moves and stays; a box leaves at once and returns at once; a tent rises and falls evenly."""
-_ROWS = pl.List(pl.Int64)
 SCHEMA = pl.Schema(
-    {"row": int, "score": float, "first": int, "peak": int, "last": int, "kind": str, "target": str, "size": float}
-    | {"ongoing": bool, "compared": _ROWS, "change": float, "compared_change": float}  # type: ignore[operator]
-    | {"reversal": float, "reversal_last": int, "members": _ROWS, "months": int}
+    {
+        "row": int,
+        "score": float,
+        "first": int,
+        "peak": int,
+        "last": int,
+        "kind": str,
+        "target": str,
+        "size": float,
+        "ongoing": bool,
+        "compared": pl.List(pl.Int64),
+        "change": float,
+        "compared_change": float,
+        "reversal": float,
+        "reversal_last": int,
+        "members": pl.List(pl.Int64),
+        "months": int,
+    }
 )
 """Times are columns of the panel, regions are its rows, and sizes are in percent. `months` lie between two figures."""
 NONE = SCHEMA.to_frame()
@@ -51,7 +65,9 @@ def measured(
     """
     gap, quarter = own - compared, frequency.periods_in(3)
     seen, periods = np.isfinite(gap), np.arange(gap.shape[1])
-    first, last, direction, shape = (found[name].to_numpy()[:, None] for name in ("first", "last", "direction", "shape"))
+    first, last, direction, shape = (
+        found[name].to_numpy()[:, None] for name in ("first", "last", "direction", "shape")
+    )
     shape, turbulent = shape.astype(str), shape == TURBULENCE
     # A stretch that opens after missing figures starts where they do, since the move may have come at any time in them.
     based = np.isfinite(quarter_before(gap, first, quarter))
@@ -85,9 +101,11 @@ def measured(
         "months": np.where((seen[:, 1:] & seen[:, :-1]).any(1, keepdims=True), frequency.value, 3),
     }
     episodes = found.with_columns(pl.Series(name, each[:, 0], nan_to_null=True) for name, each in columns.items())
-    real = (np.where(turbulent, 1, direction) * size > 0) & stretch.any(1, keepdims=True)
-    episodes = pl.concat([NONE, episodes.filter(real[:, 0]).with_columns(target=pl.lit(target))], how="diagonal_relaxed")
-    return episodes.drop("shape", "direction").cast(dict(SCHEMA))
+    real = np.where(turbulent, size > 0, _at(moved, last) > 0) & stretch.any(1, keepdims=True)
+    episodes = pl.concat(
+        [NONE, episodes.filter(real[:, 0]).with_columns(target=pl.lit(target))], how="diagonal_relaxed"
+    )
+    return episodes.drop("shape", "direction").cast(SCHEMA)
 
 
 def quarter_before(paths: Paths, first: Columns, quarter: int) -> Values:
@@ -113,17 +131,21 @@ def _delimited(
     pace = settings.pace_share * _at(moved, peak) / np.maximum(peak - first + 1, 1)
     ahead = (periods >= first) & (periods <= last + length * (shape == RAMP))
     peak = _highest(moved - pace * np.maximum(periods - last, 0), ahead)
-    height = np.where(box, robust.mean(np.nan_to_num(moved), inside), _at(moved, peak))
-    above = np.nan_to_num(moved - height * np.where(box, settings.box_share, settings.held_share))
+
+    def above(moved: Paths, start: Columns) -> Paths:
+        level = robust.mean(np.nan_to_num(moved), seen & (periods >= start) & (periods <= last))
+        line = np.where(box, settings.box_share * level, settings.held_share * _at(moved, peak))
+        return np.nan_to_num(moved - np.maximum(line, 0))
 
     before = np.stack([robust.earlier(moved, lag) for lag in range(1, quarter + 1)])
     base, based = robust.mean(np.nan_to_num(before), np.isfinite(before), 0)[0], np.isfinite(before).any(0)
     rising = seen & based & (periods >= first - (shape == RAMP) * (length // 2)) & (periods <= peak)
-    gain = np.where(box, (above * (periods <= peak))[:, ::-1].cumsum(1)[:, ::-1], pace * periods - base)
-    start = np.where(rising.any(1, keepdims=True), _highest(gain, rising), first)
+    up_to_peak = (above(moved, first) * (periods <= peak))[:, ::-1].cumsum(1)[:, ::-1]
+    start = _highest(np.where(box, up_to_peak, pace * periods - base), rising)
+    start = np.where(rising.any(1, keepdims=True), start, first)
     # A box may outlast the filter that found it. A ramp ends when it stops moving, however long its level is held.
     falling = seen & (periods >= peak) & (periods <= np.maximum(last + box * (length // 2), peak))
-    end = _highest((above * falling).cumsum(1), falling)
+    end = _highest((above(moved - _at(base, start), start) * falling).cumsum(1), falling)
     return _Span(start, _highest(moved, (periods >= start) & (periods <= end)), end)
 
 
@@ -134,7 +156,7 @@ def _reversal(moved: Paths, span: _Span, frequency: Frequency, settings: Detecti
     horizon = span.last + np.maximum(2 * (span.last - span.first + 1), frequency.per_year)
     after = seen & (periods > span.last) & (periods <= horizon)
     # Both the period and the quarter round it must be down, so that one odd figure undoes nothing.
-    left = np.maximum(moved, robust.centred_mean(np.nan_to_num(moved), after, frequency.periods_in(3)))
+    left = np.maximum(moved, robust.centred_mean(np.nan_to_num(moved), frequency.periods_in(3), after))
     back = _highest(-np.maximum(left, settings.undone_share * height), after)
     return back * (_at(left, back) <= (1 - settings.reversed_share) * height)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.sparse import csr_array
 from dwellcast.data.geography import haversine
 from dwellcast.detection import robust
 
+Rows = Int[np.ndarray, " region"]
 _BLOCK = 128
 _NEARBY = 8
 """Distances are measured against the usual distance to this many-th nearest region."""
@@ -52,31 +54,55 @@ def build_graph(
     edges: int,
     alpha: float = 0.5,
     reach: float = np.inf,
+    pool: int = 2048,
 ) -> Graph:
     """Keep each region's heaviest `edges`, weighing `alpha * closeness + (1 - alpha) * correlation`.
 
     Closeness is exp(-distance / usual distance), and no edge is longer than `reach` usual distances. A pair that
-    lacks coordinates goes by correlation alone, and a region whose sequence is all NaN has no edges. Rows are worked
-    through in blocks, so memory grows with the regions and not with their square.
+    lacks coordinates goes by correlation alone, and a region whose sequence is all NaN has no edges. Beyond twice
+    `pool` regions, each is compared with only that many likely ones.
     """
     seen, regions = ~np.isnan(sequences), len(sequences)
     centred = (np.nan_to_num(sequences) - robust.mean(np.nan_to_num(sequences), seen)) * seen
     unit = (centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)).astype(np.float32)
-    usual, present, edges = _usual_distance(coordinates), seen.any(1), max(min(edges, regions - 1), 1)
+    usual, present, edges = _usual_distance(coordinates), np.flatnonzero(seen.any(1)), max(min(edges, regions - 1), 1)
+
+    def weigh(rows: Rows, others: Rows, stretch: float = 1, reach: float = np.inf) -> Float[np.ndarray, "row other"]:
+        weight = unit[rows] @ unit[others].T
+        if coordinates is None or not usual:
+            return weight
+        distance = haversine(coordinates[rows], coordinates[others]) / np.float32(usual * stretch)
+        blend = (alpha * np.exp(-np.minimum(distance, 50)) + (1 - alpha) * weight) * (distance <= reach)
+        return np.where(np.isnan(distance), weight, blend)
+
     graph = Graph(np.zeros((regions, edges), np.int32), np.zeros((regions, edges), np.float32))
-    for start in range(0, regions, _BLOCK):
-        rows = np.arange(start, min(start + _BLOCK, regions))
-        weight = unit[rows] @ unit.T
-        if coordinates is not None and usual:
-            distance = haversine(coordinates[rows], coordinates) / np.float32(usual)
-            blend = (alpha * np.exp(-np.minimum(distance, 50)) + (1 - alpha) * weight) * (distance <= reach)
-            weight = np.where(np.isnan(distance), weight, blend)
-        weight *= present & present[rows, None]
-        weight[np.arange(len(rows)), rows] = -np.inf
-        kept = np.argpartition(weight, -edges, axis=1)[:, -edges:]
-        kept = np.take_along_axis(kept, np.argsort(-np.take_along_axis(weight, kept, 1), axis=1), 1)
-        graph.neighbours[rows], graph.weights[rows] = kept, np.maximum(np.take_along_axis(weight, kept, 1), 0)
+    for members, others in _pools(present, weigh, pool):
+        count = min(edges, len(others))
+        for start in range(0, len(members), _BLOCK):
+            rows = members[start : start + _BLOCK]
+            weight = np.where(rows[:, None] == others, -np.inf, weigh(rows, others, reach=reach))
+            kept = np.argpartition(weight, -count, axis=1)[:, -count:]
+            kept = np.take_along_axis(kept, np.argsort(-np.take_along_axis(weight, kept, 1), axis=1), 1)
+            graph.neighbours[rows, :count] = others[kept]
+            graph.weights[rows, :count] = np.maximum(np.take_along_axis(weight, kept, 1), 0)
     return graph
+
+
+def _pools(regions: Rows, weigh: Callable[..., np.ndarray], pool: int) -> Iterator[tuple[Rows, Rows]]:
+    """Sets of regions, each with the regions among which its edges are looked for.
+
+    In a large panel, one region in `_BLOCK` is a pivot. Each region joins the pivot to which its edge would be
+    heaviest, and is compared with that pivot's heaviest `pool`. Distances are stretched to the pivots' own spacing.
+    """
+    if len(regions) <= 2 * pool:
+        yield regions, regions
+        return
+    pivots = np.array_split(regions[::_BLOCK], -(-len(regions) // _BLOCK**2))
+    weight = np.vstack([weigh(some, regions, stretch=_BLOCK**0.5) for some in pivots])
+    joined = weight.argmax(0)
+    for pivot, own in enumerate(weight):
+        members = regions[joined == pivot]
+        yield members, np.union1d(members[:pool], regions[np.argpartition(own, -pool)[-pool:]])
 
 
 def _usual_distance(coordinates: np.ndarray | None) -> float:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 import polars as pl
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 
 from dwellcast.data.calendar import Frequency
 from dwellcast.data.gaps import interpolated
@@ -42,6 +42,19 @@ def group_episodes(
     return pl.concat(episodes)
 
 
+def net_of_groups(episodes: pl.DataFrame, groups: pl.DataFrame, logs: Grid, frequency: Frequency) -> pl.DataFrame:
+    """A member's move counts by how far it outran its group's, over the larger of the two. So a group is told once."""
+    row, first, peak, last, size = (episodes[name].to_numpy() for name in ("row", "first", "peak", "last", "size"))
+    share = np.ones(len(episodes))
+    for members, kind, start, end, shared in groups.select("members", "kind", "first", "last", "size").rows():
+        alike = np.isin(row, members) & (episodes["kind"] == kind).to_numpy() & (first <= end) & (last >= start)
+        for at in np.flatnonzero(alike):
+            moves = _moves(logs[[row[at], *members]], first[at], peak[at], frequency)
+            larger = max(np.log1p([size[at] / 100, shared / 100]), key=abs)
+            share[at] = min(share[at], (moves[0] - np.nanmean(moves[1:])) / larger)
+    return episodes.with_columns(score=pl.col("score") * np.maximum(share, 0))
+
+
 def _clusters(
     level: Grid, graph: Graph, length: int, material: float, frequency: Frequency, settings: DetectionSettings
 ) -> pl.DataFrame:
@@ -76,7 +89,9 @@ def _clusters(
     )
 
 
-def _components(others: Int[np.ndarray, "node edge"], joined: Bool[np.ndarray, "node edge"]) -> Int[np.ndarray, " node"]:
+def _components(
+    others: Int[np.ndarray, "node edge"], joined: Bool[np.ndarray, "node edge"]
+) -> Int[np.ndarray, " node"]:
     """For each node, the lowest that it is connected to, by edges taken both ways."""
     label, one, other = np.arange(len(others)), np.nonzero(joined)[0], others[joined]
     while (label[one] != label[other]).any():
@@ -102,8 +117,7 @@ def _episode(
     episode = measured(stretch, own[None], robust.chained(filled[rest])[None], target, frequency, settings)
     if episode.is_empty():
         return NONE
-    first, direction = np.full((len(logs), 1), episode["first"].item()), found["direction"]
-    moves = logs[:, episode["peak"].item()] - quarter_before(logs, first, frequency.periods_in(3))[:, 0]
+    direction, moves = found["direction"], _moves(logs, episode["first"].item(), episode["peak"].item(), frequency)
     others = robust.mean(np.nan_to_num(moves), rest & np.isfinite(moves))[0]
     members = members[direction * (moves[members] - others) > 0]
     if len(members) < settings.least_members:
@@ -114,3 +128,8 @@ def _episode(
         **{name: 100 * np.expm1(size) for name, size in sizes.items()},
         members=pl.Series([members[np.argsort(-direction * moves[members], kind="stable")].tolist()]),
     )
+
+
+def _moves(logs: Grid, first: int, peak: int, frequency: Frequency) -> Float[np.ndarray, " region"]:
+    """From the quarter before `first` to `peak`."""
+    return logs[:, peak] - quarter_before(logs, np.full((len(logs), 1), first), frequency.periods_in(3))[:, 0]

@@ -14,14 +14,12 @@ from jaxtyping import Bool, Float, Int
 
 from dwellcast.data.calendar import Frequency
 from dwellcast.data.panel import Panel
-from dwellcast.detection.changes import judged_logs, split_market
-from dwellcast.detection.comparison import NAMED, Comparison, plain_logs
+from dwellcast.detection.changes import LocalChanges, judged_logs, split_market
+from dwellcast.detection.comparison import NAMED, Comparison
 from dwellcast.detection.episodes import NONE, TURBULENCE, quarter_before
 from dwellcast.detection.graph import Graph
-from dwellcast.detection.groups import group_episodes
 from dwellcast.detection.settings import DetectionSettings
 from dwellcast.detection.shocks import market_shocks
-from dwellcast.parallel import one_blas_thread
 from dwellcast.result import Result
 from dwellcast.wording import counted, in_prose, listed
 
@@ -44,8 +42,10 @@ class Scores:
     """With the columns of `episodes.SCHEMA`. A region's best has the region's score."""
     graphs: Mapping[str, Graph] = field(default_factory=dict)
     """For each target, the regions that each was compared with."""
-    dated: bool = False
-    """Whether the detector finds episodes itself, and does not merely score whole regions."""
+    groups: pl.DataFrame | None = None
+    """The episodes of groups. None for a detector that only scores whole regions, and finds no episodes itself."""
+    changes: Mapping[str, LocalChanges] = field(default_factory=dict)
+    """Each target's split into the market's changes and the regions', where the detector has made it already."""
 
 
 class Gaps(NamedTuple):
@@ -96,16 +96,21 @@ class Anomalies(Result):
         above = self._ranked.filter(pl.col("score") > self.threshold).drop("worst")
         return above.sort("ongoing", descending=True, maintain_order=True)
 
-    @property
+    @cached_property
     def shocks(self) -> pl.DataFrame:
         """The market's episodes in the same form, by date."""
-        return self._shared.filter(pl.col("members").is_null()).sort("first", "target")
+        frequency, parts = self.panel.frequency, [NONE]
+        for target, logs in zip(self.panel.targets, judged_logs(self.panel), strict=True):
+            if np.isfinite(logs).any():
+                local = self.scores.changes.get(target) or split_market(logs, frequency.per_year, self.settings)
+                parts.append(market_shocks(local, target, frequency, self.settings))
+        return pl.concat(parts).sort("first", "target")
 
     @property
     def groups(self) -> pl.DataFrame:
-        """The groups' episodes in the same form: those still going on, then the most members times the largest move."""
-        extent = pl.col("members").list.len() * (pl.col("size") / 100).log1p().abs()
-        return self._shared.drop_nulls("members").sort("ongoing", extent, descending=True)
+        """The groups' episodes in the same form: those still going on, then by score times members."""
+        groups = NONE if self.scores.groups is None else self.scores.groups
+        return groups.sort("ongoing", pl.col("members").list.len() * pl.col("score"), descending=True)
 
     def lines(self) -> list[str]:
         """What was found, in plain sentences."""
@@ -113,7 +118,9 @@ class Anomalies(Result):
         if judged:
             ongoing = self.flagged_episodes.filter("ongoing")["row"].n_unique()
             still = f"; in {ongoing:,} an episode is still going on" if ongoing else ""
-            lines = [f"{flagged:,} of {judged:,} regions {'is' if flagged == 1 else 'are'} flagged by {self.method}{still}."]
+            lines = [
+                f"{flagged:,} of {judged:,} regions {'is' if flagged == 1 else 'are'} flagged by {self.method}{still}."
+            ]
         else:
             lines = ["No region is flagged, as there are no others to compare with."]
         names = self.panel.shown_names
@@ -130,7 +137,8 @@ class Anomalies(Result):
         return lines
 
     def group_name(self, members: list[int]) -> str:
-        """`57 regions in CA, FL and AZ`, by the panel's groups or names such as `Tampa, FL`; or else by a few members."""
+        """`57 regions in CA, FL and AZ`, by the panel's groups or names such as `Tampa, FL`; or by its largest."""
+        members = sorted(members, key=self._places_by_size.__getitem__)
         names, count = [self.panel.shown_names[row] for row in members], counted(len(members), "region")
         areas = [self.panel.groups[row] for row in members] if self.panel.groups else []
         areas = areas or [name.rpartition(", ")[2] for name in names if ", " in name]
@@ -171,7 +179,7 @@ class Anomalies(Result):
         from dwellcast.charts.style import NOUNS, figure, plain, titled
 
         panel, table = self.panel, self.to_polars().head(15)
-        if self.scores.dated:
+        if self.scores.groups is not None:
             rows = panel.rows_of([region or table["region"][0]])
             (target,), (compared,), _ = self.gaps(rows)
             against = in_prose([panel.shown_names[row] for row in compared] or ["the market"])
@@ -183,26 +191,15 @@ class Anomalies(Result):
         return titled(chart.add_hline(self.threshold, line_dash="dot"), f"The highest scores by {self.method}")
 
     @cached_property
+    def _places_by_size(self) -> list[int]:
+        return np.argsort(self.panel.by_size()).tolist()
+
+    @cached_property
     def _ranked(self) -> pl.DataFrame:
         ranked = self.scores.episodes.filter(self.scores.judged[self.scores.episodes["row"].to_numpy()])
         return ranked.sort("score", "row", descending=[True, False]).with_columns(
             worst=pl.col("row").is_first_distinct()
         )
-
-    @cached_property
-    def _shared(self) -> pl.DataFrame:
-        """The episodes of the market and of groups."""
-        frequency, parts = self.panel.frequency, [NONE]
-        for target, logs in zip(self.panel.targets, judged_logs(self.panel), strict=True):
-            if np.isnan(logs).all():
-                continue
-            with one_blas_thread():
-                local = split_market(logs, frequency.per_year, self.settings)
-            parts.append(market_shocks(local, target, frequency, self.settings))
-            if self.scores.dated and (graph := self.scores.graphs.get(target)):
-                plain = plain_logs(self.panel, target)
-                parts.append(group_episodes(local, plain, graph, target, frequency, self.settings))
-        return pl.concat(parts)
 
     def _labelled(self, table: pl.DataFrame) -> pl.DataFrame:
         """Names and dates in place of rows and columns."""

@@ -56,13 +56,15 @@ def spanned(seen: Seen) -> Seen:
     return np.logical_or.accumulate(seen, -1) & np.logical_or.accumulate(seen[..., ::-1], -1)[..., ::-1]
 
 
-def centred_mean(values: Series, seen: Seen, window: int) -> Series:
+def centred_mean(values: Series, window: int, seen: Seen | None = None) -> Series:
     """The mean of what was seen in the `window` periods round each; zero where nothing was."""
-    periods = np.arange(values.shape[-1])
-    low, high = np.maximum(periods - window // 2, 0), np.minimum(periods - window // 2 + window, len(periods))
-    padding = [(0, 0)] * (values.ndim - 1) + [(1, 0)]
-    total, count = (np.pad(grid.cumsum(-1, dtype=values.dtype), padding) for grid in (values * seen, seen))
-    return (total[..., high] - total[..., low]) / np.maximum(count[..., high] - count[..., low], 1)
+    seen = np.ones(values.shape[-1], bool) if seen is None else seen
+    ends = (window // 2 + 1, window - window // 2 - 1)
+    total, count = (
+        np.pad(grid, [(0, 0)] * (grid.ndim - 1) + [ends]).cumsum(-1, dtype=values.dtype)
+        for grid in (values * seen, seen)
+    )
+    return (total[..., window:] - total[..., :-window]) / np.maximum(count[..., window:] - count[..., :-window], 1)
 
 
 def chained(logs: Float[np.ndarray, "series period"]) -> Float[np.ndarray, " period"]:

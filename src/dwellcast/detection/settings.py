@@ -112,6 +112,9 @@ class DetectionSettings:
     # Dates and sizes
     least_coverage: float = 0.75
     """A named neighbour has figures in this share of the episode's periods. Set."""
+    move_in_swings: float = 2.5
+    """Turbulence is told as a move if one of this many of its typical swings lies in it. Noise alone reaches about 2,
+    and a lone box 3. Set."""
     pace_share: float = 1 / 3
     """A period belongs to a rise if the gap widened by this share of the rise's average pace. Read."""
     box_share: float = 0.4

@@ -20,7 +20,10 @@ def market_shocks(local: LocalChanges, target: str, frequency: Frequency, settin
     A short collapse hardly moves that median, so the rebound from it is its reversal and not a second shock.
     """
     begun = np.append(local.market_seen[1:], False) | local.market_seen
-    level, window = np.where(begun, local.market.cumsum(dtype=float), np.nan), frequency.periods_in(settings.shock_months)
+    level, window = (
+        np.where(begun, local.market.cumsum(dtype=float), np.nan),
+        frequency.periods_in(settings.shock_months),
+    )
     past = sliding_window_view(np.pad(level, (window, 0), constant_values=np.nan)[:-1], window)
     departure = level - median(past, 1)[:, 0]
     deviations = robust.z_scores(departure, np.isfinite(past).sum(1) * np.isfinite(level) > window // 2)

@@ -8,8 +8,8 @@ import numpy as np
 
 from dwellcast.data.panel import Panel
 from dwellcast.detection import robust
-from dwellcast.detection.detector import Detector
 from dwellcast.detection.comparison import worst_years
+from dwellcast.detection.detector import Detector
 from dwellcast.detection.result import Scores
 from dwellcast.detection.thresholds import Fixed, Threshold
 

@@ -13,16 +13,17 @@ from jaxtyping import Bool, Float
 from dwellcast import progress
 from dwellcast.data.calendar import Frequency
 from dwellcast.data.panel import Grid, Panel
-from dwellcast.detection.changes import split_market
+from dwellcast.detection.changes import LocalChanges, split_market
 from dwellcast.detection.comparison import Comparison
 from dwellcast.detection.detector import Detector
 from dwellcast.detection.egcn.expectation import reconstruction_errors
-from dwellcast.detection.egcn.peaks import Peaks, Residual, best_stretches, scored
+from dwellcast.detection.egcn.peaks import Peaks, Residual, best_stretches
 from dwellcast.detection.egcn.residuals import Residuals, regress_on_neighbours
 from dwellcast.detection.egcn.scan import Channel, scan
 from dwellcast.detection.egcn.whitening import Whitening
 from dwellcast.detection.episodes import BOX, NONE, SCHEMA, TURBULENCE
 from dwellcast.detection.graph import Graph
+from dwellcast.detection.groups import group_episodes, net_of_groups
 from dwellcast.detection.result import Scores
 from dwellcast.detection.thresholds import Fixed, Threshold
 from dwellcast.errors import DwellcastError
@@ -37,6 +38,8 @@ class _View(NamedTuple):
     offset: int
     """The panel's column of the first period."""
     judges: Bool[np.ndarray, " region"]
+    whole: bool = False
+    """Whether it holds all that the panel has of the target."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,24 +67,28 @@ class Egcn(Detector):
         views = [view for pair in zip(panel.targets, logs, strict=True) for view in _views(*pair, panel.frequency)]
         score, judged = np.zeros(len(panel.regions)), np.zeros(len(panel.regions), bool)
         if not views:
-            return Scores(score=score, judged=judged, episodes=NONE)
+            return Scores(score=score, judged=judged, episodes=NONE, groups=NONE)
 
+        year = panel.frequency.per_year
+        grids = {target: logs[panel.targets.index(target)] for target in dict.fromkeys(view.target for view in views)}
+        changes = {target: split_market(grid, year, self.settings) for target, grid in grids.items()}
         peaks: list[Peaks] = []
         graphs: dict[str, Graph] = {}
         for view in progress.track(views, "Comparing regions with their neighbours"):
-            year = view.frequency.per_year
-            local = split_market(view.logs, year, self.settings)
+            per_year = view.frequency.per_year
+            local = changes[view.target] if view.whole else split_market(view.logs, per_year, self.settings)
             rest = regress_on_neighbours(
-                local, panel.coordinates, year, self.settings, edges=self.neighbours, alpha=self.alpha
+                local, panel.coordinates, per_year, self.settings, edges=self.neighbours, alpha=self.alpha
             )
             peaks += self._peaks(view, rest, panel.frequency)
             graphs[view.target] = graphs.get(view.target, rest.graph).with_rows(view.judges, rest.graph)
             judged |= view.judges & rest.seen.any(1)
 
-        found = best_stretches(peaks, scored(peaks, self.settings), apart=panel.frequency.per_year)
-        episodes = pl.concat(self._episodes(found, panel, target, graph) for target, graph in graphs.items())
+        found = self._worth_measuring(best_stretches(peaks, year, self.settings))
+        parts = [self._episodes(found, panel, target, graphs[target], changes[target]) for target in graphs]
+        episodes, groups = (pl.concat(tables) for tables in zip(*parts, strict=True))
         np.maximum.at(score, episodes["row"].to_numpy(), episodes["score"].to_numpy())
-        return Scores(score=score, judged=judged, episodes=episodes, graphs=graphs, dated=True)
+        return Scores(score=score, judged=judged, episodes=episodes, graphs=graphs, groups=groups, changes=changes)
 
     def _peaks(self, view: _View, rest: Residuals, frequency: Frequency) -> Iterator[Peaks]:
         """With their dates in the panel's own periods."""
@@ -110,10 +117,22 @@ class Egcn(Detector):
             for error, weight in weighted:
                 yield Channel(TURBULENCE, window, np.roll(np.maximum(error, 0), 1 - window, axis=1) * rest.seen), weight
 
-    def _episodes(self, found: pl.DataFrame, panel: Panel, target: str, graph: Graph) -> pl.DataFrame:
+    def _worth_measuring(self, found: pl.DataFrame) -> pl.DataFrame:
+        """Each region's best stretch, and its others unless they are far from being flagged."""
+        best = pl.col("row").is_first_distinct()
+        return found.filter(best | (pl.col("score") > self.threshold.level(found.filter(best)["score"].to_numpy()) / 2))
+
+    def _episodes(
+        self, found: pl.DataFrame, panel: Panel, target: str, graph: Graph, local: LocalChanges
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """One target's episodes: the regions', and the groups'."""
+        comparison = Comparison(panel, target, graph, self.settings)
+        groups = group_episodes(local, comparison.logs, graph, target, panel.frequency, self.settings)
+        episodes = self._discounted(comparison.episodes(found.filter(target=target)), target)
+        return net_of_groups(episodes, groups, comparison.logs, panel.frequency), groups
+
+    def _discounted(self, episodes: pl.DataFrame, target: str) -> pl.DataFrame:
         """A move must be material against the named neighbours too, as it was against the regression on them all."""
-        found = found.filter(target=target)
-        episodes = Comparison(panel, target, graph, self.settings).episodes(found)
         if episodes.is_empty():
             return NONE
         least = pl.when(kind=TURBULENCE).then(self.settings.material(target, turbulence=True))
@@ -127,7 +146,8 @@ def _views(target: str, logs: Grid, frequency: Frequency) -> Iterator[_View]:
     seen, step = np.isfinite(logs), frequency.periods_in(3)
     phases = np.stack([seen[:, offset::step].any(1) for offset in range(step)], axis=1)
     quarterly = (phases.sum(1) == 1) & (step > 1)
-    views = [_View(target, np.where(quarterly[:, None], np.nan, logs), frequency, 0, seen.any(1) & ~quarterly)]
+    others = np.where(quarterly[:, None], np.nan, logs)
+    views = [_View(target, others, frequency, 0, seen.any(1) & ~quarterly, whole=not quarterly.any())]
     for offset in range(step):
         views.append(_View(target, logs[:, offset::step], Frequency.QUARTERLY, offset, quarterly & phases[:, offset]))
     return (view for view in views if view.judges.any() and np.isfinite(view.logs).any(1).sum() > 1)

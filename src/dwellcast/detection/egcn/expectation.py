@@ -26,6 +26,8 @@ from dwellcast.detection.settings import DetectionSettings
 Mask = Bool[np.ndarray, "region period"]
 Inputs = Float[np.ndarray, "input region period"]
 _SCORING_STEPS = 4
+_MOST_CELLS = 500_000
+"""W has a few numbers, so a larger panel is thinned to about this many cells to fit it."""
 
 
 class Errors(NamedTuple):
@@ -50,7 +52,7 @@ def reconstruction_errors(
     entropy, divergence, full = _entropy_features(np.where(seen, capped, np.nan), window, quarter)
 
     nearby = 1 + graph.mean(capped**2 - 1, seen)
-    variances = [robust.centred_mean(nearby, np.ones_like(seen), span) for span in (1, quarter, window)]
+    variances = [robust.centred_mean(nearby, span) for span in (1, quarter, window)]
     inputs = np.stack(
         [
             np.ones_like(nearby),
@@ -78,7 +80,7 @@ def _market_variance(
     """
     squares, prior = np.minimum(innovations**2, settings.feature_cap**2) * seen, settings.market_prior_regions
     variance = (squares.sum(0) + prior) / (seen.sum(0) + prior)
-    variance = robust.centred_mean(variance, np.ones(len(variance), bool), quarter)
+    variance = robust.centred_mean(variance, quarter)
     shrinkage = settings.market_shrinkage
     return (shrinkage + (1 - shrinkage) * variance / variance.mean()).astype(np.float32)
 
@@ -89,7 +91,7 @@ def _own_variance(innovations: Grid, seen: Mask, per_year: int, settings: Detect
     A median is noisier in years of few sales. Noise is measured on differences, which a sustained move hardly touches.
     """
     differences = robust.standardised(np.nan_to_num(robust.changes(innovations)), seen, settings.own_noise_cap)
-    variance = robust.centred_mean(differences**2, seen, settings.own_noise_years * per_year + 1)
+    variance = robust.centred_mean(differences**2, settings.own_noise_years * per_year + 1, seen)
     return 1 + settings.own_noise_weight * (variance - 1)
 
 
@@ -114,16 +116,24 @@ def _entropy_features(values: Grid, window: int, quarter: int) -> tuple[Grid, Gr
 
 def _expected(inputs: Inputs, feature: Grid, known: Mask, settings: DetectionSettings) -> Grid:
     """x W, where W = (X'X + penalty)^-1 X'y over the known cells."""
-    x, y = inputs[:, known], np.clip(feature[known], -settings.feature_cap, settings.feature_cap)
+    x, y = _cells(inputs, np.clip(feature, -settings.feature_cap, settings.feature_cap), known)
     weights = np.linalg.solve(x @ x.T + settings.layer_penalty * np.eye(len(x)), x @ y)
     return np.tensordot(weights.astype(np.float32), inputs, 1)
 
 
 def _log_variance(inputs: Inputs, squares: Grid, seen: Mask, settings: DetectionSettings) -> Grid:
     """x W, where W steps by (X'X + penalty)^-1 (X'(z^2 / exp(X W) - 1) - penalty W) from zero."""
-    x, y, weights = inputs[:, seen], squares[seen], np.zeros(len(inputs), np.float32)
+    (x, y), weights = _cells(inputs, squares, seen), np.zeros(len(inputs), np.float32)
     information = x @ x.T + settings.layer_penalty * np.eye(len(x))
     for _ in range(_SCORING_STEPS):
         misfit = y * np.exp(-np.clip(weights @ x, *settings.log_variance_range)) - 1
         weights += np.linalg.solve(information, x @ misfit - settings.layer_penalty * weights)
     return np.clip(np.tensordot(weights, inputs, 1), *settings.log_variance_range)
+
+
+def _cells(
+    inputs: Inputs, outputs: Grid, known: Mask
+) -> tuple[Float[np.ndarray, "input cell"], Float[np.ndarray, " cell"]]:
+    cells = np.flatnonzero(known)
+    cells = cells[:: len(cells) // _MOST_CELLS + 1]
+    return inputs.reshape(len(inputs), -1).take(cells, 1), outputs.take(cells)

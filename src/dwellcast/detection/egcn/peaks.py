@@ -30,6 +30,7 @@ class Peaks(NamedTuple):
     weight: float
     evidence: Float[np.ndarray, "region peak"]
     first: Int[np.ndarray, "region peak"]
+    size: Float[np.ndarray, "region peak"]
     materiality: Float[np.ndarray, "region peak"]
     """One for a move that is large enough to matter, and in proportion below that."""
     present: Bool[np.ndarray, " region"]
@@ -43,7 +44,7 @@ class Residual:
 
     def __init__(self, target: str, residuals: Residuals, quarter: int, settings: DetectionSettings) -> None:
         self._target, self._quarter, self._settings = target, quarter, settings
-        self._ends, self._present = last_seen(residuals.seen)[:, -1:], residuals.seen.any(1)
+        self._ends, self._present = last_seen(residuals.seen)[:, -1:], residuals.seen.sum(1) > 0
         self._levels, self._squares = (
             np.pad(values.cumsum(1, dtype=float), ((0, 0), (1, 0)))
             for values in (residuals.changes.cumsum(1), residuals.changes**2)
@@ -58,9 +59,9 @@ class Residual:
             strength *= np.abs(periods - at.astype(np.int16)) > 2 * length
         first = np.hstack(firsts)
         material = self._settings.material(self._target, turbulence=shape == TURBULENCE)
-        materiality = np.clip(self._size(shape, first, first + length - 1) / material, 1e-3, 1)
-        present = self._present
-        return Peaks(self._target, shape, length, weight, np.hstack(found), first, materiality, present, present)
+        size, present = self._size(shape, first, first + length - 1), self._present
+        materiality = np.clip(size / material, 1e-3, 1)
+        return Peaks(self._target, shape, length, weight, np.hstack(found), first, size, materiality, present, present)
 
     def _size(self, shape: str, first: np.ndarray, last: np.ndarray) -> Float[np.ndarray, "region peak"]:
         """In logs: a move's height over the quarter before it, or the root mean square change of turbulence."""
@@ -76,7 +77,7 @@ class Residual:
         return (np.take_along_axis(totals, high + 1, 1) - np.take_along_axis(totals, low, 1)) / (high + 1 - low)
 
 
-def scored(peaks: Sequence[Peaks], settings: DetectionSettings) -> Float[np.ndarray, "channel region peak"]:
+def _scored(peaks: Sequence[Peaks], settings: DetectionSettings) -> Float[np.ndarray, "channel region peak"]:
     """weight * (|evidence| - median) / spread, by the median and spread of the regions' strongest in that channel.
 
     A kind of move that is common in this panel must therefore be larger to stand out. A prior of ordinary regions
@@ -94,19 +95,30 @@ def scored(peaks: Sequence[Peaks], settings: DetectionSettings) -> Float[np.ndar
     return np.where(strength > 0, (strength - middle[:, None, None]) * (weight / spread)[:, None, None], -np.inf)
 
 
-def best_stretches(peaks: Sequence[Peaks], scores: Float[np.ndarray, "channel region peak"], apart: int) -> pl.DataFrame:
-    """Each region's best peak, then the best that is `apart` periods clear of it, and so on."""
-    first, evidence, materiality = (
-        np.hstack([getattr(each, name) for each in peaks]) for name in ("first", "evidence", "materiality")
+def best_stretches(peaks: Sequence[Peaks], apart: int, settings: DetectionSettings) -> pl.DataFrame:
+    """Each region's best peak, then the best that is `apart` periods clear of it, and so on.
+
+    A large move raises the entropy too. Where one accounts for a peak of turbulence, it is told in that one's place.
+    """
+    first, evidence, size, materiality = (
+        np.hstack([getattr(each, name) for each in peaks]) for name in ("first", "evidence", "size", "materiality")
     )
-    remaining, rows = np.hstack(list(scores)) * materiality, np.arange(len(first))
-    last, parts = first + np.repeat([each.length for each in peaks], MOST) - 1, []
+    target, shape, length = (
+        np.repeat([getattr(each, name) for each in peaks], MOST) for name in ("target", "shape", "length")
+    )
+    remaining, last = np.hstack(list(_scored(peaks, settings))) * materiality, first + length - 1
+    rows, of_price, parts = np.arange(len(first)), target == "price", []
     grids = {"first": first, "last": last, "direction": np.sign(evidence), "materiality": materiality}
+
+    def near(place: np.ndarray, margin: int) -> Bool[np.ndarray, "region candidate"]:
+        return (first <= last[rows, place, None] + margin) & (last >= first[rows, place, None] - margin)
+
     for _ in range(MOST):
         best = remaining.argmax(1)
-        found = {name: grid[rows, best] for name, grid in (grids | {"score": remaining}).items()}
-        parts.append(pl.DataFrame(found | {"row": rows, "channel": best // MOST}))
-        remaining[(first <= found["last"][:, None] + apart) & (last >= found["first"][:, None] - apart)] = -np.inf
-    labels = {name: pl.Series([getattr(each, name) for each in peaks]) for name in ("target", "shape")}
-    chosen = pl.concat(parts).filter(pl.col("score").is_finite())
-    return chosen.with_columns(**{name: label.gather(chosen["channel"]) for name, label in labels.items()})
+        moves = near(best, 0) & (of_price == of_price[best, None]) & (shape != TURBULENCE) & (materiality == 1)
+        moves &= (remaining > 0) & (size >= settings.move_in_swings * size[rows, best, None])
+        told = np.where((shape[best] == TURBULENCE) & moves.any(1), (remaining.clip(0) * moves).argmax(1), best)
+        found = {name: grid[rows, told] for name, grid in grids.items()} | {"score": remaining[rows, best]}
+        parts.append(pl.DataFrame(found | {"row": rows, "target": target[told], "shape": shape[told]}))
+        remaining[near(best, apart) | near(told, apart)] = -np.inf
+    return pl.concat(parts).filter(pl.col("score").is_finite())

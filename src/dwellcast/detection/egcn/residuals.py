@@ -47,7 +47,7 @@ def regress_on_neighbours(
     scale = robust.spread(innovations, seen)
     innovations /= scale
 
-    yearly = robust.centred_mean(local.changes, np.ones_like(seen), per_year)
+    yearly = robust.centred_mean(local.changes, per_year)
     quick = robust.standardised(innovations, seen, settings.graph_cap)
     slow = settings.graph_yearly_weight * robust.standardised(yearly, seen, settings.graph_yearly_cap)
     sequences = np.where(np.tile(seen, 2), np.hstack([quick, slow]), np.nan)
@@ -81,11 +81,13 @@ def _residuals(
     weights, rest = bridged.astype(np.float32), np.empty_like(innovations)
     for _ in range(2):
         nearby = _unit(graph.mean(sources, seen))
-        slow = _unit(robust.centred_mean(nearby, np.ones_like(seen), per_year // 2 + 1))
+        slow = _unit(robust.centred_mean(nearby, per_year // 2 + 1))
         for start in range(0, len(seen), _CHUNK):
             rows = slice(start, start + _CHUNK)
             each = sources[graph.neighbours[rows]] * (graph.weights[rows, :, None] > 0)
-            inputs = np.hstack([each, nearby[rows, None], slow[rows, None], np.broadcast_to(common, (len(each), *common.shape))])
+            inputs = np.hstack(
+                [each, nearby[rows, None], slow[rows, None], np.broadcast_to(common, (len(each), *common.shape))]
+            )
             for _ in range(2):
                 rest[rows] = _ridge_residual(inputs, innovations[rows], weights[rows], penalty) * bridged[rows]
                 limit = settings.residual_cap * robust.spread(rest[rows], seen[rows])

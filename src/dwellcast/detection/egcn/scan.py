@@ -87,5 +87,5 @@ def _nearby_scale(
     squares = np.add.reduceat(np.minimum(evidence**2, settings.nearby_cap**2), starts, 1) / np.maximum(count, 1)
     excess = graph.mean(squares - 1, count > 0)
     span = max(frequency.periods_in(settings.nearby_months), length) // block
-    variance = 1 + settings.nearby_weight * robust.centred_mean(excess, np.ones(excess.shape, bool), span + 1)
+    variance = 1 + settings.nearby_weight * robust.centred_mean(excess, span + 1)
     return np.sqrt(variance).repeat(block, 1)[:, :periods]

@@ -29,4 +29,4 @@ PLACEBO = """Each placebo moves the series to random places on the map and shuff
 detector is trained again. Welch's test compares the regions' real scores with all their placebo scores."""
 
 STABILITY = """One setting is changed at a time. The Jaccard index is the number of regions flagged both times over \
-the number flagged either time. The default detector is solved and not trained, so its graph and penalties are varied."""
+the number flagged either time. The default detector is not trained, so its graph and penalties are varied."""
