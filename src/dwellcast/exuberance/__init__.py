@@ -1,0 +1,1 @@
+"""Which regions' prices are rising explosively, and where each stands in its cycle."""
