@@ -68,6 +68,12 @@ def test_planting_changes_only_the_chosen_regions_from_their_onsets():
     assert [planted.average_precision(score) for score in (planted.truth * 1.0, np.ones(len(moved)))] == [1, 0.5]
 
 
+def test_a_region_without_counts_is_planted_in_its_prices():
+    clean = simulate_market(regions=22, months=120).panel
+    clean = replace(clean, volume=np.where(np.arange(22)[:, None] < 3, clean.volume, np.nan))
+    assert (plant(clean, share=1).panel.price != clean.price).any(1)[3:].all()
+
+
 def test_the_command_writes_both_tables_and_never_over_its_input(panel, tmp_path):
     source = tmp_path / "flags-episodes.csv"
     panel.to_polars().write_csv(source)

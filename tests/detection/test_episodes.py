@@ -133,6 +133,12 @@ def test_a_rise_is_told_from_the_fall_after_it():
     assert f"then a fall of {-worst['reversal']:.1f}% by" in found.lines()[1]
 
 
+def test_a_region_that_only_lagged_is_said_to_have_had_a_relative_bust():
+    rise = np.clip((AGE + 1) / 6, 0, 1)
+    found = Egcn().detect(changed(-0.3 * rise, panel=changed(0.08 * AGE, slice(None))))
+    assert found.lines()[1].startswith("Region 08: a relative bust from")
+
+
 def test_the_chart_shows_the_size_at_the_peak():
     found = Egcn().detect(changed(-1.2 * ((AGE >= 0) & (AGE < 9)), target="volume"))
     worst, chart = found.to_polars().row(0, named=True), found.plot()

@@ -170,7 +170,8 @@ def test_the_timeline_draws_each_episode_and_stays_small():
     chart = find_bubbles(replace(many, price=many.price * np.exp(boom(100)))).timeline()
     assert len(set(chart.data[0].y)) == MOST_ROWS + 1
     assert chart.layout.yaxis.title.text == f"{MOST_ROWS} of the 400 regions with an episode"
-    assert "No explosive episode" in find_bubbles(CALM).plot().to_json()
+    assert "No explosive episode" in find_bubbles(CALM).timeline().to_json()
+    assert find_bubbles(CALM).plot().layout.title.text == "Price: the whole market"
 
 
 def test_names_stay_text_in_the_charts():

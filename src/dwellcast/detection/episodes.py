@@ -7,7 +7,8 @@ Whatever found the stretch, the episode is dated and measured on one plain serie
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,26 +28,31 @@ RAMP, BOX, TENT, TURBULENCE = "ramp", "box", "tent", "turbulence"
 """A ramp moves and stays; a box leaves at once and returns at once; a tent rises and falls evenly."""
 SCHEMA = pl.Schema(
     {
-        "row": int,
-        "score": float,
-        "first": int,
-        "peak": int,
-        "last": int,
-        "kind": str,
-        "target": str,
-        "size": float,
-        "ongoing": bool,
+        "row": pl.Int64(),
+        "score": pl.Float64(),
+        "first": pl.Int64(),
+        "peak": pl.Int64(),
+        "last": pl.Int64(),
+        "kind": pl.String(),
+        "target": pl.String(),
+        "size": pl.Float64(),
+        "ongoing": pl.Boolean(),
         "compared": pl.List(pl.Int64),
-        "change": float,
-        "compared_change": float,
-        "reversal": float,
-        "reversal_last": int,
+        "change": pl.Float64(),
+        "compared_change": pl.Float64(),
+        "reversal": pl.Float64(),
+        "reversal_last": pl.Int64(),
         "members": pl.List(pl.Int64),
-        "months": int,
+        "months": pl.Int64(),
     }
 )
 """Times are columns of the panel, regions are its rows, and sizes are in percent. `months` lie between two figures."""
 NONE = SCHEMA.to_frame()
+
+
+def is_relative(episode: Mapping[str, Any]) -> bool:
+    """Whether it is a rise or a fall only against the others: the region's own figures moved the other way."""
+    return episode["change"] is not None and episode["change"] * episode["size"] < 0
 
 
 class _Span(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -82,7 +83,13 @@ def plant(panel: Panel, *, share: float = 1 / 16, seed: int = 0, shapes: Sequenc
     rows = rng.choice(eligible, int(np.clip(round(share * len(seen)), 1, len(eligible))), replace=False)
     grids = dict(zip(panel.targets, panel.values, strict=True))
     names = rng.permutation([name for name in shapes if SHAPES[name].target in grids])
-    chosen, onsets = tuple(map(str, np.resize(names, len(rows)))), []
+    # A region without sales counts would show nothing of an episode in them, and so takes one in its prices.
+    in_price = cycle([name for name in names if SHAPES[name].target == "price"] or names)
+    chosen = tuple(
+        str(name if np.isfinite(grids[SHAPES[name].target][row]).any() else next(in_price))
+        for row, name in zip(rows, cycle(names))
+    )
+    onsets = []
     for row, name in zip(rows, chosen, strict=True):
         shape = SHAPES[name]
         series = grids[shape.target][row]

@@ -16,7 +16,7 @@ from dwellcast.data.calendar import Frequency
 from dwellcast.data.panel import Panel
 from dwellcast.detection.changes import LocalChanges, judged_logs, split_market
 from dwellcast.detection.comparison import NAMED, Comparison
-from dwellcast.detection.episodes import NONE, TURBULENCE, quarter_before
+from dwellcast.detection.episodes import NONE, TURBULENCE, is_relative, quarter_before
 from dwellcast.detection.graph import Graph
 from dwellcast.detection.settings import DetectionSettings
 from dwellcast.detection.shocks import market_shocks
@@ -238,7 +238,8 @@ class Anomalies(Result):
         if each["kind"] == TURBULENCE:
             period = Frequency(each["months"]).noun
             return f"turbulence {when}, with {noun} swinging {each['size']:.1f}% a {period}{against}"
-        phrase = f"a {each['kind']} {when}, with {noun} {each['size']:+.1f}%{against}" + f" in {peak}" * (start != end)
+        kind = "relative " * is_relative(each) + each["kind"]
+        phrase = f"a {kind} {when}, with {noun} {each['size']:+.1f}%{against}" + f" in {peak}" * (start != end)
         if each["compared_change"] is not None:
             phrase += f" ({each['change']:+.1f}% against {each['compared_change']:+.1f}%)"
         if (reversal := each["reversal"]) is None:

@@ -108,17 +108,22 @@ class Bubbles(Result):
         return episode_timeline(spans, (*self.panel.shown_names, _MARKET), dates)
 
     def plot(self, region: str | None = None) -> Figure:
-        """The timeline of all episodes; or the series and the statistic of one region, or of "the whole market"."""
+        """The timeline of all episodes; or the series and the statistic of one region, or of "the whole market".
+
+        Without any episode, it is the market's.
+        """
         from dwellcast.charts.explosive import sequence_chart
         from dwellcast.charts.style import titled
 
         measure = "Price" if self.against is None else f"Price over {self.against}"
-        if region is None:
+        if region is None and len(self._episodes):
             chart = self.timeline()
             height = chart.layout.height + 60
             return titled(chart, f"{measure}: explosive episodes").update_layout(height=height)
-        whole = region.strip().casefold() == _MARKET and region not in self.panel.regions
-        row = len(self.panel.regions) if whole else self.panel.rows_of([region])[0]
+        if region is None or (region.strip().casefold() == _MARKET and region not in self.panel.regions):
+            row = len(self.panel.regions)
+        else:
+            row = self.panel.rows_of([region])[0]
         lines = {"tested": self.tested, "statistic": self.dating.statistic, "critical": self.dating.critical}
         spans = self._episodes.filter(row=row).select("start", "end", pl.col("kind") == _RISE).rows()
         dates = self.panel.dates(np.arange(self.panel.length + 1))

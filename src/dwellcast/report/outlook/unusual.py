@@ -13,7 +13,7 @@ from dwellcast.charts.map_classes import Class
 from dwellcast.charts.style import MUTED, UNUSUAL, tint
 from dwellcast.data.calendar import Frequency
 from dwellcast.data.panel import Panel
-from dwellcast.detection.episodes import TURBULENCE
+from dwellcast.detection.episodes import TURBULENCE, is_relative
 from dwellcast.detection.result import Anomalies
 from dwellcast.report.outlook.periods import when
 from dwellcast.wording import in_prose, signed
@@ -65,6 +65,7 @@ def _worded(panel: Panel, each: dict[str, Any]) -> Episode:
     span = " to ".join(dict.fromkeys(when(panel, column) for column in (first, last)))
     dates = f"since {when(panel, first)}" if each["ongoing"] else span
     what = f"{_NOUNS[each['target']]} {each['kind'].removeprefix('volume ')}"
+    what = f"Relative {what.lower()}" if is_relative(each) else what
     swings = f"±{each['size']:.0f}% a {Frequency(each['months']).noun}"
     size = swings if each["kind"] == TURBULENCE else signed(each["size"] / 100, 0)
     detail = _detail(panel, each)
