@@ -97,6 +97,13 @@ def test_gaps_and_ragged_edges_are_not_episodes():
     assert table.filter(region="Region 31").select("score", "note").row(0) == (0, "not judged: too little data")
 
 
+def test_noisy_series_that_lack_half_their_figures_are_not_flagged_for_it():
+    rng, panel = np.random.default_rng(0), simulate_market(regions=300, months=240, seed=3).panel
+    price = panel.price * np.exp(0.05 * rng.normal(size=panel.price.shape))
+    price[:45][rng.random((45, 240)) < 0.5] = np.nan
+    assert Egcn().detect(replace(panel, price=price)).flagged[:45].sum() <= 1
+
+
 def test_quarters_without_volume_or_coordinates():
     price = changed("price", -0.3 * (AGE >= 1)).price[:, ::3]
     found = worst(Panel(regions=PANEL.regions, start=PANEL.start, price=price, frequency=Frequency.QUARTERLY))

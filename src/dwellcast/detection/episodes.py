@@ -82,17 +82,19 @@ def measured(
     furthest = _at(moved, _highest(np.abs(moved), (periods >= first) & (periods <= last)))
     direction = np.where(direction == 0, np.sign(furthest), direction)
 
+    # Turbulence keeps its window, and is sized by the gap's steps. A move is delimited afresh.
     steps = gap - robust.earlier(carried_forward(gap), 1)
     stretch = (periods >= first) & (periods <= last) & np.isfinite(steps)
     swings = _Span(first, _highest(np.abs(steps), stretch), _highest(periods * 1.0, stretch))
     move = _delimited(direction * moved, first, last, shape, quarter, settings)
     first, peak, last = (np.where(turbulent, *pair) for pair in zip(swings, move, strict=True))
 
-    change, others = (_at(logs, peak) - quarter_before(logs + 0 * gap, first, quarter) for logs in (own, compared))
+    both = (np.where(seen, logs, np.nan) for logs in (own, compared))
+    change, others = (_at(logs, peak) - quarter_before(logs, first, quarter) for logs in both)
     size = np.where(turbulent, np.sqrt(robust.mean(np.nan_to_num(steps) ** 2, stretch)), change - others)
     moved = direction * (gap - quarter_before(gap, first, quarter))
     back = _reversal(moved, _Span(first, peak, last), frequency, settings)
-    end, moves = last_seen(seen)[:, -1:], np.where(turbulent, np.nan, 1)
+    end, came_back = last_seen(seen)[:, -1:], (back > 0) & ~turbulent
     columns = {
         "first": first,
         "peak": peak,
@@ -100,10 +102,10 @@ def measured(
         "kind": np.where(turbulent, TURBULENCE, np.array(KINDS[target])[(size > 0) * 1]),
         "size": 100 * np.expm1(size),
         "ongoing": (last >= end) & (end >= len(periods) - 1 - quarter),
-        "change": 100 * np.expm1(change) * moves,
-        "compared_change": 100 * np.expm1(others) * moves,
-        "reversal": 100 * np.expm1(_at(gap, back) - _at(gap, peak)) * np.where(back > 0, moves, np.nan),
-        "reversal_last": np.where(back > 0, back * moves, np.nan),
+        "change": np.where(turbulent, np.nan, 100 * np.expm1(change)),
+        "compared_change": np.where(turbulent, np.nan, 100 * np.expm1(others)),
+        "reversal": np.where(came_back, 100 * np.expm1(_at(gap, back) - _at(gap, peak)), np.nan),
+        "reversal_last": np.where(came_back, back, np.nan),
         "months": np.where((seen[:, 1:] & seen[:, :-1]).any(1, keepdims=True), frequency.value, 3),
     }
     episodes = found.with_columns(pl.Series(name, each[:, 0], nan_to_null=True) for name, each in columns.items())

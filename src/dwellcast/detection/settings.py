@@ -97,6 +97,8 @@ class DetectionSettings:
     """A channel's spread is measured from the lower quartile to this, so a heavy tail widens it. Planted."""
     spread_pooling: float = 0.5
     """The weight of the typical channel's spread in each one's. Planted."""
+    completeness_power: float = 0.5
+    """Evidence is scaled by this power of the share of a series' periods that have a figure. Quiet."""
     spike_weight: float = 0.5
     """A single odd period is often an error in the data. Set."""
     entropy_weight: float = 1.05

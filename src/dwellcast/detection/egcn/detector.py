@@ -13,6 +13,7 @@ from jaxtyping import Bool, Float
 from dwellcast import progress
 from dwellcast.data.calendar import Frequency
 from dwellcast.data.panel import Grid, Panel
+from dwellcast.detection import robust
 from dwellcast.detection.changes import LocalChanges, split_market
 from dwellcast.detection.comparison import Comparison
 from dwellcast.detection.detector import Detector
@@ -95,8 +96,10 @@ class Egcn(Detector):
         residual = Residual(view.target, rest, view.frequency.periods_in(3), self.settings)
         step = view.frequency.value // frequency.value
         target_weight = self.settings.volume_weight if view.target == "volume" else 1
+        # A line across a gap draws one figure's noise out into a move, so a series with gaps needs more evidence.
+        completeness = robust.mean(rest.seen, robust.spanned(rest.seen)) ** self.settings.completeness_power
         for channel, weight in self._channels(rest, view.frequency):
-            peaks = residual.peaks(channel, weight * target_weight)
+            peaks = residual.peaks(channel._replace(evidence=channel.evidence * completeness), weight * target_weight)
             yield peaks._replace(
                 first=view.offset + step * peaks.first, length=step * (peaks.length - 1) + 1, judged=view.judges
             )
