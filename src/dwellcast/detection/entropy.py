@@ -52,14 +52,14 @@ def sliding_entropy(
 def _compare(pairs: Float[np.ndarray, "sample 2 pair"]) -> Float[np.ndarray, "2 pair"]:
     """Pairs are the last axis, and samples are added one at a time, so each pass is long and stays in the cache."""
     seen = ~np.isnan(pairs)
-    count = np.maximum(seen.sum(0), 2)
+    count = np.maximum(seen.sum(0, dtype=pairs.dtype), 2)
     low = np.nan_to_num(np.fmin.reduce(pairs, axis=(0, 1)))
     offsets = np.where(seen, pairs - low, 0)
     squares = (((offsets - offsets.sum(0) / count) * seen) ** 2).sum(0)
     bandwidth = np.sqrt(squares / (count - 1)) * count**-0.2
     margin = MARGIN * bandwidth.max(0)
     step = np.maximum(offsets.max((0, 1)) + 2 * margin, _LEAST_SPAN) / (GRID - 1)
-    unit = 1 / (np.maximum(bandwidth, step / 2) * np.sqrt(2))
+    unit = 1 / (np.maximum(bandwidth, step / 2) * 2**0.5)
     points = np.where(seen, (offsets + margin) * unit, _FAR).astype(np.float32)
     grid = np.arange(GRID, dtype=np.float32)[:, None, None] * (step * unit).astype(np.float32)
     mass, kernel = np.zeros_like(grid), np.empty_like(grid)
