@@ -1,5 +1,6 @@
 from .api.anomalies import anomalies as anomalies
 from .api.backtest import backtest as backtest
+from .api.bubbles import bubbles as bubbles
 from .api.explain import explain as explain
 from .api.forecast import forecast as forecast
 from .api.inspect import inspect as inspect
@@ -13,9 +14,11 @@ from .data.panel import Panel as Panel
 from .data.sales import Sales as Sales
 from .detection.egcn.detector import Egcn as Egcn
 from .detection.result import Anomalies as Anomalies
+from .detection.settings import DetectionSettings as DetectionSettings
 from .errors import DwellcastError as DwellcastError
 from .evaluation.backtest import Backtest as Backtest
 from .explanation.result import Explanation as Explanation
+from .exuberance.result import Bubbles as Bubbles
 from .forecasting.clustered import Clustered as Clustered
 from .forecasting.models.baselines import Drift as Drift
 from .forecasting.models.baselines import Momentum as Momentum

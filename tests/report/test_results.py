@@ -17,6 +17,7 @@ KINDS = [
     "Analysis",
     "Anomalies",
     "Backtest",
+    "Bubbles",
     "Explanation",
     "Forecast",
     "Panel",
@@ -43,6 +44,7 @@ class OneBar(Study):
 def results(market, homes):
     sales = homes.reading.data
     parts = [market, market.forecast, market.forecast.panel, market.anomalies, market.explanation, market.backtest]
+    parts.append(dwellcast.bubbles(market.forecast.panel))
     parts += [homes.reading, sales, homes.units, dwellcast.forecast(sales, by="unit", model="naive")]
     parts += [dwellcast.simulate(regions=2, months=6, sales=kind) for kind in (False, True)]
     return {type(each).__name__: each for each in [*parts, dwellcast.study(OneBar(), market.forecast.panel)]}

@@ -9,6 +9,7 @@ import typer
 
 from dwellcast.cli.anomalies import anomalies
 from dwellcast.cli.backtest import backtest
+from dwellcast.cli.bubbles import bubbles
 from dwellcast.cli.explain import explain
 from dwellcast.cli.forecast import forecast
 from dwellcast.cli.inspect import inspect
@@ -30,6 +31,7 @@ app.command()(inspect)
 app.command()(forecast)
 app.command()(explain)
 app.command()(anomalies)
+app.command()(bubbles)
 app.command()(backtest)
 app.command()(reconstruct)
 app.command()(simulate)

@@ -153,7 +153,8 @@ def _trust(backtest: Backtest, panel: Panel) -> dict[str, Any]:
 
 
 def _account(reading: Reading) -> dict[str, Any]:
-    """The page is made to be forwarded, so it names files without the folders that they were in."""
+    """The page is made to be forwarded, so it names only the files that were used, without their folders."""
+    reading = reading.used()
     folders = sorted({f"{path.parent}{os.sep}" for path in reading.paths if path.parent.name}, key=len, reverse=True)
 
     def short(text: str) -> str:
