@@ -115,7 +115,8 @@ class FittedModel:
                 f"the model was fitted on {self.frequency.name.lower()} {' and '.join(self.targets)}, "
                 f"but this panel has {panel.frequency.name.lower()} {' and '.join(panel.targets)}. Fit it again."
             )
-        return LogPanel(screened(panel if "volume" in self.targets else replace(panel, volume=None)), self.definition)
+        panel = self.predictor.taken(screened(panel))
+        return LogPanel(panel if "volume" in self.targets else replace(panel, volume=None), self.definition)
 
     def forecast(self, panel: Panel, *, levels: Sequence[float] = ()) -> Forecast:
         """Every region's path from the panel's last period. `levels`, in percent, adds bands to those at 80 and 95."""

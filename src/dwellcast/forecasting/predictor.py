@@ -56,6 +56,10 @@ class Predictor(ABC):
     def __call__(self, window: Window, steps: int | None = None) -> Float[Array, "row target horizon"]:
         """To the horizon that was fitted. A predictor that can go further, for a stale series, goes to `steps`."""
 
+    def taken(self, panel: Panel) -> Panel:
+        """As much of the panel as the predictor was fitted to take."""
+        return panel
+
     def matched(self, panel: Panel) -> Self:
         """The predictor for this panel's windows, with regions and covariates found by name."""
         return self

@@ -26,6 +26,7 @@ _TUNING_OF_1 = _node(
     price_jump=_NEVER,
     usual_growth=0.045,
     usual_growth_deviation=0.003,
+    overruling=_NEVER,
     growth_spell=36,
     stale_span=24,
     change_spans=[1, 2, 3, 6, 12],

@@ -104,7 +104,9 @@ def _usual_growth(
 ) -> Growth:
     """The window's mean yearly growth, shrunk toward the prior as far as its years disagree.
 
-    growth = prior + (mean - prior) * prior's variance / (prior's variance + the mean's sampling variance)
+        growth = prior + (mean - prior) * prior's variance / (prior's variance + the mean's sampling variance)
+
+    The prior has heavy tails: its variance grows with the fourth power of the record's distance from it.
     """
     year, given = frequency.per_year, ~np.isnan(learned)
     prior = np.where(given, learned, tuning.usual_growth)
@@ -115,6 +117,7 @@ def _usual_growth(
     sampling = (
         ((yearly - mean[:, None]) ** 2 * paired).sum(1) / count * frequency.periods_in(tuning.growth_spell) / count
     )
+    prior_variance += sampling * ((mean - prior) ** 2 / (sampling + 1e-12) / tuning.overruling**2) ** 2
     return prior + (mean - prior) * prior_variance / (prior_variance + sampling) * count / (count + 1)
 
 

@@ -16,7 +16,7 @@ from dwellcast.forecasting.models.ex_kan.market import fit_market
 from dwellcast.forecasting.models.ex_kan.predictor import ExKanPredictor, MarketRule, kan_prices, share_with_history
 from dwellcast.forecasting.models.ex_kan.prior import inputs as kan_inputs
 from dwellcast.forecasting.models.ex_kan.prior.inputs import market_cycle
-from dwellcast.forecasting.models.ex_kan.prior.network import KNOTS, MEDIAN, QUANTILES, along, long_run_growth, vintage
+from dwellcast.forecasting.models.ex_kan.prior.network import KNOTS, MEDIAN, QUANTILES, along, vintage
 from dwellcast.forecasting.models.ex_kan.ridge import fit_linear
 from dwellcast.forecasting.models.ex_kan.spline_layer import fit_splines
 from dwellcast.forecasting.models.ex_kan.tuning import Tuning
@@ -40,7 +40,8 @@ class ExKan(Model):
     """Years over which an example's weight halves."""
     rows: int = 30_000
     """About the most examples to train on."""
-    pretrained: bool = True
+    pretrained: bool | str = True
+    """Whether to use the KAN that ships; or the file of another, from `scripts/train_prior.py`."""
     splines: bool = False
     """Whether to fit a spline layer to the panel's regions too. It is kept only if validation confirms it."""
     grid: int = 5
@@ -52,7 +53,7 @@ class ExKan(Model):
         return replace(self, replicas=max(self.replicas, 9))
 
     def least_years(self, panel: Panel) -> int:
-        return 1 if self.pretrained and vintage(panel.day(panel.length - 1).year) else super().least_years(panel)
+        return 1 if vintage(panel.day(panel.length - 1).year, self.pretrained) else super().least_years(panel)
 
     def learn(self, history: LogPanel, horizon: int) -> Learned:
         length, frequency, tuning = self.years * history.per_year, history.panel.frequency, self.tuning
@@ -84,7 +85,7 @@ class ExKan(Model):
         errors = (outputs - (design @ linear[0]).swapaxes(0, 1)) * inputs.unit
         scenario = _fit_scenario(history, rows, length, errors, tuning)
 
-        prior = vintage(history.panel.day(int(history.edge[0])).year) if self.pretrained else None
+        prior = vintage(history.panel.day(int(history.edge[0])).year, self.pretrained)
         covariates = tuple(history.panel.covariates)
         predictor = ExKanPredictor(
             frequency, length, covariates, market, scaler, linear, splines, scenario, tuning, prior
@@ -106,14 +107,15 @@ class ExKan(Model):
 
         cycle = market_cycle(*kan_prices(adjusted.series, frequency))
         quantiles = np.full((history.length, len(QUANTILES), len(KNOTS)), np.nan)
-        years = 1970 + (history.first + rows.origin) // year
-        for each in np.unique(years) if self.pretrained else ():
-            if prior := vintage(each):
+        growth, years = np.full(history.length, np.nan), 1970 + (history.first + rows.origin) // year
+        for each in np.unique(years):
+            if prior := vintage(each, self.pretrained):
+                growth[years == each] = prior.usual_growth
                 quantiles[years == each] = prior(own := cycle.select(years == each), own, frequency.value)
-        filters, path = fit_market(adjusted, long_run_growth(quantiles), outcomes, draws, length, frequency, tuning)
+        filters, path = fit_market(adjusted, growth, outcomes, draws, length, frequency, tuning)
         forecasts, kan = path.logs, along(quantiles, frequency.value * np.arange(1, horizon + 1))[:, MEDIAN]
         share = share_with_history(tuning.kan_share, cycle.months[:, None], tuning)
-        forecasts[:, 0] += share * np.nan_to_num(kan - path.trend[:, 0])
+        forecasts[:, 0] += share * np.nan_to_num(kan + (adjusted.calendar - path.trend - path.season)[:, 0])
 
         slopes = scenario = np.zeros((outcomes.shape[1], 0))
         if history.drivers is not None:

@@ -9,7 +9,7 @@ their whole effect.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,12 +26,13 @@ from dwellcast.forecasting.models.ex_kan.market import Filters, MarketPath, mark
 from dwellcast.forecasting.models.ex_kan.prior import inputs as kan_inputs
 from dwellcast.forecasting.models.ex_kan.prior.inputs import Cycle, market_cycle, region_cycle
 from dwellcast.forecasting.models.ex_kan.prior.lessons import learned_lessons
-from dwellcast.forecasting.models.ex_kan.prior.network import MEDIAN, Prior, along, long_run_growth
+from dwellcast.forecasting.models.ex_kan.prior.network import MEDIAN, Prior, along
 from dwellcast.forecasting.models.ex_kan.spline_layer import SplineLayer
 from dwellcast.forecasting.models.ex_kan.tuning import Tuning
 from dwellcast.forecasting.predictor import CAUSES, Curves, Lesson, Predictor, centred, shapley_values, sweep
 from dwellcast.forecasting.windows.season import Season
 from dwellcast.forecasting.windows.window import LogSeries, Window, held_to
+from dwellcast.wording import listed
 
 Logs = Float[np.ndarray, "row target horizon"]
 
@@ -53,6 +54,7 @@ class _Market(NamedTuple):
 
     path: MarketPath
     covariates: Logs
+    calendar: Logs
     removed: Float[np.ndarray, "row target 1"]
     prices: Float[np.ndarray, "row period"]
     """Adjusted, and carried up to the origin."""
@@ -94,11 +96,15 @@ class ExKanPredictor(Predictor):
     def followed(self) -> tuple[str, ...]:
         return self.covariates
 
-    def matched(self, panel: Panel) -> ExKanPredictor:
-        if tuple(panel.covariates) != self.covariates:
+    def taken(self, panel: Panel) -> Panel:
+        if not set(self.covariates) <= set(panel.covariates):
             fitted, given = (", ".join(names) or "none" for names in (self.covariates, panel.covariates))
             raise DwellcastError(f"the model was fitted with other covariates ({fitted}) than these ({given}).")
-        return self
+        if unknown := panel.scenario.keys() - set(self.covariates):
+            raise DwellcastError(
+                f"the model was fitted without {listed(sorted(unknown))}, so it has no scenario for it."
+            )
+        return replace(panel, covariates={name: panel.covariates[name] for name in self.covariates})
 
     def __call__(self, window: Window, steps: int | None = None) -> Logs:
         return self.each(window, steps)[0]
@@ -134,6 +140,10 @@ class ExKanPredictor(Predictor):
         if state.kan is not None and market.kan is not None:
             kan_local = state.kan[:, MEDIAN] - market.kan - local.level[:, :1]
             parts["momentum"] += self._kan_share(state) * (kan_local - effect(("momentum",)))
+            revised = (
+                (market.path.season[0] - market.calendar)[:, 0] + effect(("momentum",), True) - effect(("momentum",))
+            )
+            parts["season"] -= self._kan_share(state) * revised
         parts["market"] = self._logs(state)[0, :, 0] - window.latest[:, :1] - sum(parts.values())
         return np.stack([parts[cause] for cause in CAUSES], axis=1)
 
@@ -155,8 +165,9 @@ class ExKanPredictor(Predictor):
         logs = market.path.logs + self._departure(state.inputs, horizon)
         logs += market.covariates + state.local.held(horizon) + state.scenario
         if state.kan is not None:
-            momentum = self._departure(state.inputs.only(self._causes == "momentum"), horizon)
-            from_prices = market.path.trend[:, :, 0] + state.local.level[:, :1] + momentum[:, :, 0]
+            momentum = self._departure(state.inputs.only(self._causes == "momentum", season=True), horizon)
+            from_prices = (market.path.trend + market.path.season - market.calendar + momentum)[:, :, 0]
+            from_prices += state.local.level[:, :1]
             logs[:, :, 0] += self._kan_share(state) * (state.kan[:, MEDIAN] - from_prices)
         return logs
 
@@ -202,8 +213,8 @@ class ExKanPredictor(Predictor):
         if self.prior is not None:
             observed = kan_prices(adjusted.series, frequency)
             cycle = market_cycle(*observed)
-            quantiles = self.prior(cycle, cycle, frequency.value)
-            kan, growth = along(quantiles, self._months(horizon))[row, MEDIAN], long_run_growth(quantiles)
+            kan = along(self.prior(cycle, cycle, frequency.value), self._months(horizon))[row, MEDIAN]
+            growth[:] = self.prior.usual_growth
         path = market_path(adjusted, growth, self.market.filters, frequency, tuning)
 
         # A region can be ahead of its market, which then is taken to have moved straight toward its forecast.
@@ -220,7 +231,14 @@ class ExKanPredictor(Predictor):
             covariates += self.market.scenario @ coming_changes(past, drivers.market[first], frequency, horizon, tuning)
         path = MarketPath(*(part[:, row] for part in path))
         return _Market(
-            path, covariates[row], adjusted.removed[row], prices[row], nowcast[row], cycle and cycle.select(row), kan
+            path,
+            covariates[row],
+            adjusted.calendar[row],
+            adjusted.removed[row],
+            prices[row],
+            nowcast[row],
+            cycle and cycle.select(row),
+            kan,
         )
 
     def _months(self, horizon: int) -> np.ndarray:

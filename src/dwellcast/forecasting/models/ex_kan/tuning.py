@@ -32,7 +32,9 @@ class Tuning:
     usual_growth_deviation: float = 0.02
     """The prior of yearly growth where no KAN is old enough to give one: wide, so that the record decides."""
     learned_growth_deviation: float = 0.003
-    """The deviation of the KAN's long-run growth as a prior. Only a very steady record overrules it. (A)"""
+    """The deviation of the usual growth that the KAN's vintage learned, as that prior. (A)"""
+    overruling: float = 6
+    """A record that lies this many of its standard errors from the prior gets half the weight. (B)"""
     growth_spell: int = 36
     """Growth runs in spells this long, each of which counts as one observation of its mean. (A)"""
 

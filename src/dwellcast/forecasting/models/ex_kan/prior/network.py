@@ -57,10 +57,15 @@ class Prior(NamedTuple):
     year: int
     """No outcome from this year or later was trained on."""
     weights: Weights
+    widening: Float[np.ndarray, " quantile"]
+    """Of each quantile's distance from the median."""
+    usual_growth: float
+    """The median yearly growth over five years in what it was trained on, in logs."""
 
     def __call__(self, region: Cycle, market: Cycle, months: int) -> Float[np.ndarray, "row quantile knot"]:
         """Log prices without the season, for periods of `months`."""
         outputs = self.weights(network_inputs(region, market, months == 3))
+        outputs = outputs[:, [MEDIAN]] + (outputs - outputs[:, [MEDIAN]]) * self.widening[:, None]
         return region.level[:, None, None] + outputs * output_unit(region)[:, None]
 
 
@@ -70,23 +75,19 @@ def along(
     """At these months ahead. Past the last knot the median keeps its growth, and distances from it grow as the root."""
     between = quantiles @ np.stack([np.interp(months, KNOTS, unit) for unit in np.eye(len(KNOTS))])
     middle, beyond = between[:, MEDIAN, None], np.maximum(months, KNOTS[-1])
-    onward = long_run_growth(quantiles)[:, None, None] * (beyond - KNOTS[-1]) / 12
+    slope = (quantiles[:, MEDIAN, -1] - quantiles[:, MEDIAN, -3]) / (KNOTS[-1] - KNOTS[-3])
+    onward = slope[:, None, None] * (beyond - KNOTS[-1])
     return middle + onward + (between - middle) * np.sqrt(beyond / KNOTS[-1])
 
 
-def long_run_growth(quantiles: Float[np.ndarray, "row quantile knot"]) -> Float[np.ndarray, " row"]:
-    """For a year: that of the fourth and fifth."""
-    return (quantiles[:, MEDIAN, -1] - quantiles[:, MEDIAN, -3]) * 12 / (KNOTS[-1] - KNOTS[-3])
-
-
-def vintage(year: int) -> Prior | None:
-    """The newest KAN that knew nothing of this year. None before the first."""
-    return next((prior for prior in _vintages() if prior.year <= year), None)
+def vintage(year: int, weights: bool | str = True) -> Prior | None:
+    """The newest KAN that knew nothing of this year, of those that ship or those in a file. None before the first."""
+    priors = _vintages(WEIGHTS if weights is True else weights) if weights else []
+    return next((prior for prior in reversed(priors) if prior.year <= year), None)
 
 
 @cache
-def _vintages() -> list[Prior]:
-    """Newest first."""
-    tensors = load_file(WEIGHTS)
-    parts = [tensors[name].astype(np.float32) for name in Weights._fields]
-    return [Prior(int(year), Weights(*own)) for year, *own in zip(tensors["years"], *parts, strict=True)][::-1]
+def _vintages(path: Path | str) -> list[Prior]:
+    tensors = load_file(path)
+    weights = map(Weights, *(tensors[name].astype(np.float32) for name in Weights._fields))
+    return list(map(Prior, tensors["year"].tolist(), weights, tensors["widening"], tensors["usual_growth"].tolist()))

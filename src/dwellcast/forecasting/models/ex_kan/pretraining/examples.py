@@ -29,15 +29,15 @@ class Augmentation:
     """The chance of each alteration, and its size. Each was kept because it helped on held-out sources."""
 
     market_sizes: tuple[int, ...] = (1, 1, 5, 15, 15, 15, 40, 40, 40, 40)
-    to_months: float = 0.45
+    to_months: float = 0.65
     """A quarterly index is smoothed into a monthly one, since few monthly series are old."""
     to_quarters: float = 0.15
     drift: float = 0.6
     drift_deviation: float = 0.025
     amplitude_deviation: float = 0.25
-    noise: float = 0.35
+    noise: float = 0.55
     noise_range: tuple[float, float] = (0.004, 0.1)
-    shortened: float = 0.4
+    shortened: float = 0.7
     rows_a_year: int = 8
     most_rows: int = 400
 
@@ -46,6 +46,8 @@ class PriorExamples(NamedTuple):
     inputs: Float[np.ndarray, "row input"]
     outcomes: Float[np.ndarray, "row knot"]
     """In the network's units; NaN where there was none."""
+    growth: Float[np.ndarray, " row"]
+    """A year's mean, in logs, up to the last knot."""
     month: Int[np.ndarray, " row"]
     """The last of the origin's period, counted from January 1970."""
 
@@ -53,7 +55,8 @@ class PriorExamples(NamedTuple):
         """With every outcome from this year on hidden, and without the rows that then have none."""
         outcomes = np.where(self.month[:, None] + KNOTS < 12 * (year - 1970), self.outcomes, np.nan)
         useful = np.isfinite(outcomes).any(1)
-        return PriorExamples(self.inputs[useful], outcomes[useful], self.month[useful])
+        growth = np.where(np.isnan(outcomes[:, -1]), np.nan, self.growth)
+        return PriorExamples(self.inputs[useful], outcomes[useful], growth[useful], self.month[useful])
 
 
 def draw_examples(source: Source, count: int, rng: np.random.Generator, plan: Augmentation) -> Iterator[PriorExamples]:
@@ -69,7 +72,7 @@ def draw_examples(source: Source, count: int, rng: np.random.Generator, plan: Au
 
 
 def steady_market(rng: np.random.Generator) -> Panel:
-    """Growth that has not changed for decades, at any rate. No real market is so, but users test with them."""
+    """Growth that has not changed for decades, at any rate. It anchors the KAN where no real history reaches."""
     regions, months = rng.choice([1, 8]), np.arange(12 * 55)
     growth, shocks = rng.choice([rng.normal(0.01, 0.05), rng.uniform(-0.1, 0.6)]), np.exp(rng.uniform(-9, -5.3))
     logs = growth * months / 12 + rng.normal(0, shocks, len(months)).cumsum()
@@ -91,6 +94,7 @@ def _examples(history: LogPanel, rows: Rows) -> PriorExamples:
     return PriorExamples(
         network_inputs(region, market, year == 4).astype(np.float32),
         ((outcomes - region.level[:, None]) / output_unit(region)).astype(np.float32),
+        (outcomes[:, -1] - region.level) * 12 / KNOTS[-1],
         (window.period + 1) * frequency.value - 1,
     )
 

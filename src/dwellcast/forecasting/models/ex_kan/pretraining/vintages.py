@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import jax
@@ -13,8 +15,8 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float
 
-from dwellcast.forecasting.models.ex_kan.prior.examples import PriorExamples
-from dwellcast.forecasting.models.ex_kan.prior.network import KNOTS, QUANTILES, Prior, Weights
+from dwellcast.forecasting.models.ex_kan.pretraining.examples import PriorExamples
+from dwellcast.forecasting.models.ex_kan.prior.network import KNOTS, MEDIAN, QUANTILES, Prior, Weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,17 +26,43 @@ class Pretraining:
     hidden: int = 64
     grid: int = 3
     steps: int = 2500
-    batch: int = 256
-    rate: float = 3e-3
+    batch: int = 1024
+    rate: float = 6e-3
     decay: float = 0.1
     spline_decay: float = 1.0
     """Splines start at zero and are drawn back to it, so an edge stays straight unless the data bend it."""
-    input_noise: float = 0.2
+    input_noise: float = 0.1
+    calibration_years: int = 25
+    """The prior that a vintage's bands are right as trained weighs as much as this many years of later errors."""
     linear: bool = False
     """A linear model of the same inputs, trained in the same way, for the ablation."""
 
 
-def train_vintage(examples: PriorExamples, year: int, plan: Pretraining) -> Prior:
+def train_vintages(examples: PriorExamples, years: Sequence[int], plan: Pretraining) -> Iterator[Prior]:
+    """Each one's bands are widened as far as the earlier ones' fell short, on years that they had not seen."""
+    unseen = np.full((len(examples.inputs), len(QUANTILES), len(KNOTS)), np.nan, np.float32)
+    for year, following in pairwise([*years, date.max.year]):
+        known, weights = examples.known_before(year), _train(examples, year, plan)
+        scored = examples._replace(inputs=unseen).known_before(year)
+        evidence = (year - years[0]) / (year - years[0] + plan.calibration_years)
+        widening = _widening(scored.inputs, scored.outcomes) ** evidence
+        yield Prior(year, weights, widening.astype(np.float32), float(np.float32(np.nanmedian(known.growth))))
+        rows = (12 * (year - 1970) <= examples.month) & (examples.month < 12 * (following - 1970))
+        unseen[rows] = weights(examples.inputs[rows]) if rows.any() else np.nan
+
+
+def _widening(
+    quantiles: Float[np.ndarray, "row quantile knot"], outcomes: Float[np.ndarray, "row knot"]
+) -> Float[np.ndarray, " quantile"]:
+    """The factor on each quantile's distance from the median with which it would have had its share of outcomes."""
+    middle, factors = quantiles[:, MEDIAN], np.ones(len(QUANTILES))
+    for place in np.flatnonzero(QUANTILES != 0.5) if np.isfinite(outcomes - middle).any() else ():
+        ratios = (outcomes - middle) / (quantiles[:, place] - middle)
+        factors[place] = np.nanquantile(ratios, max(QUANTILES[place], 1 - QUANTILES[place]))
+    return factors.clip(0.5, 2)
+
+
+def _train(examples: PriorExamples, year: int, plan: Pretraining) -> Weights:
     """From the outcomes before `year`, which also seeds it. Weights are rounded as they are stored."""
     known, rng, inputs = examples.known_before(year), np.random.default_rng(year), examples.inputs.shape[1]
     edges = np.zeros(((1 if plan.linear else plan.grid + 4) * inputs, plan.hidden))
@@ -46,13 +74,18 @@ def train_vintage(examples: PriorExamples, year: int, plan: Pretraining) -> Prio
     # A GPU would otherwise multiply in TF32, and train other weights than a CPU does.
     with jax.default_matmul_precision("highest"):
         weights = _descend(jax.tree.map(np.float32, start), known.inputs[rows] + noise, known.outcomes[rows], plan)
-    return Prior(year, Weights(*(np.asarray(part, np.float16).astype(np.float32) for part in weights)))
+    return Weights(*(np.asarray(part, np.float16).astype(np.float32) for part in weights))
 
 
 def tensors(vintages: Sequence[Prior]) -> dict[str, np.ndarray]:
     """As `network.WEIGHTS` holds them, oldest first."""
-    parts = zip(Weights._fields, zip(*(prior.weights for prior in vintages), strict=True), strict=True)
-    return {"years": np.array([prior.year for prior in vintages])} | {k: np.array(v, np.float16) for k, v in parts}
+    years, weights, widening, growth = zip(*vintages, strict=True)
+    halved = {name: np.array([getattr(each, name) for each in weights], np.float16) for name in Weights._fields}
+    return halved | {
+        "year": np.array(years),
+        "widening": np.array(widening),
+        "usual_growth": np.array(growth, np.float32),
+    }
 
 
 @partial(jax.jit, static_argnames="plan")
