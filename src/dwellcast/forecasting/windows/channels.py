@@ -113,12 +113,16 @@ class Channels:
         rows = Rows(origin, origin).of_market()
         return _series(self._market, self._market_seen, self._market_source, rows, length)
 
+    def local_window(self, rows: Rows, length: int) -> LogSeries:
+        """The remainder's `length` periods up to each row's origin."""
+        return _series(self.local, self.seen, self.source, rows, length)
+
     def window(self, rows: Rows, length: int) -> Window:
         """The `length` periods up to each row's origin."""
         last = self.source[rows.region, :, rows.origin]
         known = (last <= rows.origin[:, None]) & (self.count[rows.region] > 0)
         latest = self.logs[rows.region[:, None], np.arange(last.shape[1]), last]
-        local = _series(self.local, self.seen, self.source, rows, length)
+        local = self.local_window(rows, length)
         return Window(
             market=self.market(rows.origin, length),
             local=local._replace(values=local.values * known[..., None]),

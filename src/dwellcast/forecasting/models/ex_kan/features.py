@@ -72,6 +72,11 @@ class Inputs(NamedTuple):
         """The inputs that `input_names` names."""
         return np.concatenate([self.own.reshape(len(self.own), -1), self.covariates], axis=1)
 
+    def price_design(self, of_price: Bool[np.ndarray, " input"]) -> Float[np.ndarray, "row regressor"]:
+        """The regressors that come from the region's own prices."""
+        own = self.named[:, of_price]
+        return np.hstack([own, own * np.tanh(own[:, -1:]), self.season[:, 0], np.ones_like(self.unit[:, 0])])
+
     def only(self, kept: Bool[np.ndarray, " input"], *, season: bool = False) -> Inputs:
         """With the other named inputs at zero."""
         width = self.own[0].size

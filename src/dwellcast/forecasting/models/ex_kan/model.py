@@ -11,12 +11,12 @@ from dwellcast.data.panel import Panel
 from dwellcast.forecasting.model import Learned, Model
 from dwellcast.forecasting.models.ex_kan.adjustment import adjust
 from dwellcast.forecasting.models.ex_kan.covariates import arriving_changes, coming_changes, fit_arriving, fit_coming
-from dwellcast.forecasting.models.ex_kan.features import InputScaler, LocalMeasures, measure
+from dwellcast.forecasting.models.ex_kan.features import InputScaler, LocalMeasures, input_names, measure
+from dwellcast.forecasting.models.ex_kan.hindcast import Hindcast, validated_share
 from dwellcast.forecasting.models.ex_kan.market import fit_market
-from dwellcast.forecasting.models.ex_kan.predictor import ExKanPredictor, MarketRule, kan_prices, share_with_history
+from dwellcast.forecasting.models.ex_kan.predictor import ExKanPredictor, MarketRule, kan_share, share_with_history
 from dwellcast.forecasting.models.ex_kan.prior import inputs as kan_inputs
-from dwellcast.forecasting.models.ex_kan.prior.inputs import market_cycle
-from dwellcast.forecasting.models.ex_kan.prior.network import KNOTS, MEDIAN, QUANTILES, along, vintage
+from dwellcast.forecasting.models.ex_kan.prior.network import vintage
 from dwellcast.forecasting.models.ex_kan.ridge import fit_linear
 from dwellcast.forecasting.models.ex_kan.spline_layer import fit_splines
 from dwellcast.forecasting.models.ex_kan.tuning import Tuning
@@ -61,7 +61,7 @@ class ExKan(Model):
         draws = np.random.default_rng(0).exponential(size=(history.length // history.per_year + 1, 1 + self.replicas)).T
         draws[0] = 1
         draws = draws[:, np.arange(history.length) // history.per_year]
-        market, past_market = self._fit_market(history, length, horizon, draws)
+        market, past_market, hindcast = self._fit_market(history, length, horizon, draws)
 
         lookback = min(history.per_year + 1, history.length // 3)
         rows, weight = history.examples(self.rows, lookback=lookback, half_life=self.half_life)
@@ -85,10 +85,33 @@ class ExKan(Model):
         errors = (outputs - (design @ linear[0]).swapaxes(0, 1)) * inputs.unit
         scenario = _fit_scenario(history, rows, length, errors, tuning)
 
-        prior = vintage(history.panel.day(int(history.edge[0])).year, self.pretrained)
-        covariates = tuple(history.panel.covariates)
+        prior, local_share = hindcast.priors[history.edge[0]], 0.0
+        covariates, from_prices = tuple(history.panel.covariates), None
+        if prior:
+            of_price = [cause == "momentum" for cause, _ in input_names(len(design), covariates, frequency, tuning)]
+            from_prices = fit_linear(
+                inputs.price_design(np.array(of_price)).astype(np.float32), outputs[:, 0], weight, tuning
+            )
+            year = min(history.per_year, reach)
+            scored = np.flatnonzero(np.isfinite(past_outputs[:, 0, 0] + outputs[:, 0, 0]))
+            scored = scored[:: len(scored) // tuning.validation_rows + 1]
+            kan = hindcast.departures(rows.select(scored), local.season[scored]) if len(scored) else np.zeros((0, year))
+            kan = (kan[:, :year] - local.level[scored, :1]) / inputs.unit[scored, 0]
+            years = len(np.unique(rows.origin[scored])) / history.per_year
+            local_share = validated_share(kan, past_outputs[scored, 0, :year], outputs[scored, 0, :year], years, tuning)
         predictor = ExKanPredictor(
-            frequency, length, covariates, market, scaler, linear, splines, scenario, tuning, prior
+            frequency,
+            length,
+            covariates,
+            market,
+            scaler,
+            linear,
+            splines,
+            scenario,
+            tuning,
+            prior,
+            from_prices,
+            local_share,
         )
         past = past_market[rows.origin] + local.held(horizon) + held_to(horizon, past_outputs) * inputs.unit
         facts = {"spline_gain": splines.gain if splines else 0.0} | ({"kan_vintage": prior.year} if prior else {})
@@ -97,7 +120,7 @@ class ExKan(Model):
 
     def _fit_market(
         self, history: LogPanel, length: int, horizon: int, draws: Float[np.ndarray, "1+replica origin"]
-    ) -> tuple[MarketRule, Float[np.ndarray, "origin target horizon"]]:
+    ) -> tuple[MarketRule, Float[np.ndarray, "origin target horizon"], Hindcast]:
         """The rule for the last period; and at every origin, the market's forecast as it would have been made then."""
         frequency, year, rows, tuning = history.panel.frequency, history.per_year, history.market_rows(), self.tuning
         series = history.market(rows.origin, max(length, kan_inputs.YEARS * year))
@@ -105,17 +128,13 @@ class ExKan(Model):
         outcomes = history.market_outcomes(year)
         outcomes[(series.seen.sum(-1) <= year) | ~series.seen[..., -1]] = np.nan
 
-        cycle = market_cycle(*kan_prices(adjusted.series, frequency))
-        quantiles = np.full((history.length, len(QUANTILES), len(KNOTS)), np.nan)
-        growth, years = np.full(history.length, np.nan), 1970 + (history.first + rows.origin) // year
-        for each in np.unique(years):
-            if prior := vintage(each, self.pretrained):
-                growth[years == each] = prior.usual_growth
-                quantiles[years == each] = prior(own := cycle.select(years == each), own, frequency.value)
-        filters, path = fit_market(adjusted, growth, outcomes, draws, length, frequency, tuning)
-        forecasts, kan = path.logs, along(quantiles, frequency.value * np.arange(1, horizon + 1))[:, MEDIAN]
-        share = share_with_history(tuning.kan_share, cycle.months[:, None], tuning)
-        forecasts[:, 0] += share * np.nan_to_num(kan + (adjusted.calendar - path.trend - path.season)[:, 0])
+        kan = Hindcast(history, adjusted, horizon, self.pretrained)
+        filters, path = fit_market(adjusted, kan.usual_growth, outcomes, draws, length, frequency, tuning)
+        forecasts, share = (
+            path.logs,
+            kan_share(tuning.kan_share, kan.cycle.months, frequency.value * np.arange(1, horizon + 1), tuning),
+        )
+        forecasts[:, 0] += share * np.nan_to_num(kan.market + (adjusted.calendar - path.trend - path.season)[:, 0])
 
         slopes = scenario = np.zeros((outcomes.shape[1], 0))
         if history.drivers is not None:
@@ -125,7 +144,7 @@ class ExKan(Model):
             forecasts, slopes = forecasts + past_slopes @ effects, past_slopes[-1]
             coming = coming_changes(past, history.drivers.following(rows, year)[0], frequency, year, tuning)
             scenario = fit_coming(coming, outcomes - forecasts[..., :year], tuning.covariate_prior_years * year)
-        return MarketRule(filters[0], slopes, scenario, filters[1:] if self.replicas else None), forecasts
+        return MarketRule(filters[0], slopes, scenario, filters[1:] if self.replicas else None), forecasts, kan
 
 
 def _walk_ridge(

@@ -1,7 +1,8 @@
 """The fitted default: from a window to its forecast, and to that forecast's parts.
 
     forecast = market's path + covariates' effect + local level and season + ridge(local inputs)
-             + share * (KAN's median - what the rules and the ridge make of past prices alone)
+             + share * (KAN's market - what the rules make of past prices alone)
+             + local share * (KAN's departure - what a ridge makes of past prices alone)
 
 The KAN sees only prices, so it is averaged with only that part of the rest. Sales, neighbours and covariates keep
 their whole effect.
@@ -87,6 +88,10 @@ class ExKanPredictor(Predictor):
     scenario: Float[np.ndarray, "target change"]
     tuning: Tuning
     prior: Prior | None = None
+    from_prices: Float[np.ndarray, "regressor horizon"] | None = None
+    """A second ridge regression of the price's departure, on only what the KAN sees of the region."""
+    local_share: float = 0
+    """The KAN's weight against that regression."""
 
     @property
     def length(self) -> int:
@@ -137,13 +142,11 @@ class ExKanPredictor(Predictor):
         )
         parts["covariates"] += (market.covariates + state.scenario)[:, 0]
         parts["momentum"] += effect(())
-        if state.kan is not None and market.kan is not None:
-            kan_local = state.kan[:, MEDIAN] - market.kan - local.level[:, :1]
-            parts["momentum"] += self._kan_share(state) * (kan_local - effect(("momentum",)))
-            revised = (
-                (market.path.season[0] - market.calendar)[:, 0] + effect(("momentum",), True) - effect(("momentum",))
+        if state.kan is not None:
+            parts["momentum"] += self._kan_departure(state)
+            parts["season"] -= (
+                self._kan_share(state, self.tuning.kan_share) * (market.path.season[0] - market.calendar)[:, 0]
             )
-            parts["season"] -= self._kan_share(state) * revised
         parts["market"] = self._logs(state)[0, :, 0] - window.latest[:, :1] - sum(parts.values())
         return np.stack([parts[cause] for cause in CAUSES], axis=1)
 
@@ -165,15 +168,22 @@ class ExKanPredictor(Predictor):
         logs = market.path.logs + self._departure(state.inputs, horizon)
         logs += market.covariates + state.local.held(horizon) + state.scenario
         if state.kan is not None:
-            momentum = self._departure(state.inputs.only(self._causes == "momentum", season=True), horizon)
-            from_prices = (market.path.trend + market.path.season - market.calendar + momentum)[:, :, 0]
-            from_prices += state.local.level[:, :1]
-            logs[:, :, 0] += self._kan_share(state) * (state.kan[:, MEDIAN] - from_prices)
+            rules = (market.path.trend + market.path.season - market.calendar)[:, :, 0]
+            logs[:, :, 0] += self._kan_share(state, self.tuning.kan_share) * (market.kan - rules) + self._kan_departure(
+                state
+            )
         return logs
 
-    def _kan_share(self, state: _State) -> Float[np.ndarray, "row 1"]:
+    def _kan_departure(self, state: _State) -> Float[np.ndarray, "row horizon"]:
+        """What the KAN adds to the region's departure from its market."""
+        assert state.kan is not None and state.market.kan is not None and self.from_prices is not None
+        kan = state.kan[:, MEDIAN] - state.market.kan - state.local.level[:, :1]
+        ridge = state.inputs.price_design(self._causes == "momentum") @ self.from_prices * state.inputs.unit[:, 0]
+        return self._kan_share(state, self.local_share) * (kan - held_to(kan.shape[1], ridge))
+
+    def _kan_share(self, state: _State, usual: float) -> Float[np.ndarray, "row horizon"]:
         assert state.market.cycle is not None
-        return share_with_history(self.tuning.kan_share, state.market.cycle.months[:, None], self.tuning)
+        return kan_share(usual, state.market.cycle.months, self._months(state.market.calendar.shape[-1]), self.tuning)
 
     def _departure(self, inputs: Inputs, horizon: int) -> Float[np.ndarray, "1+replica row target horizon"]:
         outputs = (inputs.design @ self.linear).swapaxes(1, 2)
@@ -257,6 +267,13 @@ def kan_prices(market: LogSeries, frequency: Frequency) -> tuple[np.ndarray, np.
     return np.take_along_axis(market.values[:, 0], at, 1), np.take_along_axis(market.seen[:, 0], at, 1)
 
 
-def share_with_history(usual: float, months: np.ndarray | float, tuning: Tuning) -> np.ndarray:
+def kan_share(
+    usual: float, history: Float[np.ndarray, " row"], ahead: np.ndarray, tuning: Tuning
+) -> Float[np.ndarray, "row horizon"]:
+    """By the months of history, and the months ahead."""
+    return share_with_history(usual * ahead / (ahead + tuning.kan_delay), history[:, None], tuning)
+
+
+def share_with_history(usual: np.ndarray | float, months: np.ndarray | float, tuning: Tuning) -> np.ndarray:
     """The KAN's weight, which rises to one as the panel's own history grows too short to learn from."""
     return usual + (1 - usual) * np.clip(2 - months / tuning.short_history, 0, 1)

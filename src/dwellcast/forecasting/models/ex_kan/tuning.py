@@ -97,8 +97,14 @@ class Tuning:
 
     # The pretrained KAN.
     kan_share: float = 0.5
-    """Its weight against what the rules and the ridge make of past prices. (B)"""
-    kan_band_share: float = 0.7
+    """Its weight in the market's path, against what the rules make of past prices. (B)"""
+    kan_delay: float = 1.5
+    """This far ahead it has half that weight: a panel's own rules know its next few months better. (B)"""
+    validation_rows: int = 2000
+    share_sharpness: float = 50
+    """Its weight in a region's departure is validated on this many rows. For each year of them, a weight whose loss is
+    1% higher is exp(this / 100) times less likely. (B)"""
+    kan_band_share: float = 0.55
     """Its weight in the bands' widths. (B)"""
     short_history: float = 24
     """With this many months of prices or fewer the KAN has all the weight, and at twice as many its usual share."""
