@@ -22,6 +22,7 @@ from dwellcast.forecasting.model import FittedModel
 from dwellcast.forecasting.predictor import CAUSES, Curves, Lesson, Predictor
 from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
 from dwellcast.result import Result, check_choice
+from dwellcast.wording import higher, money
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -158,16 +159,22 @@ class Explanation(Result):
         """The what-if and, for a few regions, the contributions, in plain sentences."""
         lines = self.sentences() if len(self.rows) <= 5 else []
         if self.what_if is not None:
-            last = self.what_if.filter(horizon=self.fitted.horizon)
-            nouns = {"price_change": "prices", "volume_change": "sales"}
-            moves = [
-                f"{noun} {np.nanmedian(last[name].to_numpy()):+.1%}"
-                for name, noun in nouns.items()
-                if name in last and last[name].count()
-            ]
+            assert self.supposing is not None
+            last, moves = self.what_if.filter(horizon=self.fitted.horizon), []
+            for target, noun in (("price", "the price"), ("volume", "sales")):
+                if target in last and last[f"{target}_change"].count():
+                    change = float(np.nanmedian(last[f"{target}_change"].to_numpy()))
+                    moves.append(f"of {noun} is {higher(change)}")
+                    if len(last) == 1:
+                        unit = self.panel.currency if target == "price" else None
+                        before, after = (money(last[name].item(), unit) for name in (target, f"{target}_what_if"))
+                        moves[-1] += f" ({after} in place of {before})"
             where = "" if len(self.rows) == 1 else f" in all {len(self.rows):,} regions, the median"
             when = self.panel.label(self.panel.length + self.fitted.horizon - 1)
-            lines.append(f"With {self.supposing}{where or ', the'} forecast for {when} changes: {', '.join(moves)}.")
+            lines.append(
+                f"With {self.supposing} ({self.supposing.periods(self.panel, self.rows)}){where or ', the'} forecast "
+                f"{', and '.join(moves)} than it would otherwise be for {when}."
+            )
         return lines
 
     def plot(self, region: str | None = None, *, direction: str | None = None) -> Figure:

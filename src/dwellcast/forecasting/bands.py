@@ -19,6 +19,14 @@ _WIDEST = 10.0
 """In logs. It keeps the band of a region last seen decades ago finite."""
 
 
+class Blend(NamedTuple):
+    """How a predictor's own band joins the conformal one."""
+
+    share: float
+    limit: float
+    """The conformal band is first held within this factor of the predictor's."""
+
+
 class Band(NamedTuple):
     """In logs."""
 
@@ -39,14 +47,15 @@ class Band(NamedTuple):
 
         return cls(near.sum(0) + 1e-12, reach)
 
-    def blended(self, other: Band, share: float, most: float) -> Band:
-        """A geometric mean, with `share` on the other band and this one held within a factor `most` of it."""
+    def blended(self, own: Band, blend: Blend) -> Band:
+        """The weighted mean of the two, level by level."""
 
         def reach(side: int | np.ndarray, level: Level) -> Grid:
-            theirs = other.reach(side, level)
-            return theirs**share * np.clip(self.reach(side, level), theirs / most, theirs * most) ** (1 - share)
+            theirs = own.reach(side, level)
+            held = np.clip(self.reach(side, level), theirs / blend.limit, theirs * blend.limit)
+            return blend.share * theirs + (1 - blend.share) * held
 
-        return Band(other.scale**share * self.scale ** (1 - share), reach)
+        return Band(own.scale**blend.share * self.scale ** (1 - blend.share), reach)
 
     def times(self, factor: Grid) -> Band:
         return Band(self.scale * factor, lambda side, level: self.reach(side, level) * factor)

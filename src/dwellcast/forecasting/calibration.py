@@ -41,8 +41,6 @@ class BandSettings:
     """Of the plain errors' quantiles by the standardised ones. It was set with the years after 2016 in view."""
     skew_share: float = 0.5
     """How much of the past errors' skew is expected again."""
-    most_against_own: float = 2
-    """A predictor's own band holds the conformal one within this factor. (Three-year backtests on held-out sources.)"""
 
     def fade(self, volatility: np.ndarray | float, ahead: np.ndarray, per_year: int) -> np.ndarray:
         """volatility ^ 2^-(years ahead / its reach)^2"""

@@ -15,7 +15,7 @@ from dwellcast.data.medians import median
 from dwellcast.data.panel import Panel
 from dwellcast.data.screening import screened
 from dwellcast.errors import DwellcastError
-from dwellcast.forecasting.bands import Band
+from dwellcast.forecasting.bands import Band, Blend
 from dwellcast.forecasting.calibration import BandSettings, Spread, calibrate, noise_levels
 from dwellcast.forecasting.columns import Bases, band_columns, change_columns, region_notes
 from dwellcast.forecasting.predictor import Predictor
@@ -43,8 +43,8 @@ class Learned:
     forecasts: Float[np.ndarray, "row target horizon"]
     facts: Mapping[str, float] = field(default_factory=dict)
     """Figures about the fit that are worth showing."""
-    band_share: float = 0
-    """The weight in the price's bands of the predictor's own quantiles."""
+    blend: Blend | None = None
+    """For a predictor that has quantiles of its own for the price."""
 
 
 class Model(ABC):
@@ -88,7 +88,7 @@ class Model(ABC):
             bands=bands,
             facts=learned.facts,
             definition=history.definition,
-            band_share=learned.band_share,
+            blend=learned.blend,
             roughness=_roughness(history),
         )
 
@@ -104,7 +104,7 @@ class FittedModel:
     bands: tuple[Spread, ...]
     facts: Mapping[str, float]
     definition: MarketDefinition
-    band_share: float = 0
+    blend: Blend | None = None
     roughness: float | None = None
     """Of the prices that it was fitted on."""
 
@@ -162,9 +162,8 @@ class FittedModel:
         widening = np.sqrt(np.maximum(history.per_year / np.maximum(history.count, 1), 1))
         noise = np.where(widening > 1, np.maximum(noise, [spread.typical_noise for spread in self.bands]), noise)
         bands = [spread.band(noise[:, t], ahead[:, t]) for t, spread in enumerate(self.bands)]
-        if self.band_share:
-            most = self.bands[0].settings.most_against_own
-            bands[0] = bands[0].blended(Band.through(own.swapaxes(0, 1)), self.band_share, most)
+        if self.blend:
+            bands[0] = bands[0].blended(Band.through(own.swapaxes(0, 1)), self.blend)
         return [band.times(widening[:, t, None]) for t, band in enumerate(bands)]
 
     def _check_kind(self, history: LogPanel) -> None:

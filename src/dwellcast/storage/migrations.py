@@ -35,6 +35,8 @@ _TUNING_OF_1 = _node(
     noise_half_life=24,
     input_bound=8.0,
     covariate_spans=[3, 12],
+    scenario_spans=[3, 12],
+    beta_prior_years=_NEVER,
     covariate_arrivals=[3, 18],
 )
 _CONSTANTS_OF_1: dict[str, dict[str, Any]] = {

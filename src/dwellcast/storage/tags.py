@@ -8,6 +8,7 @@ _EX_KAN = "forecasting.models.ex_kan"
 CLASSES = {
     "FittedModel": "forecasting.model:FittedModel",
     "MarketDefinition": "forecasting.windows.channels:MarketDefinition",
+    "Blend": "forecasting.bands:Blend",
     "Spread": "forecasting.calibration:Spread",
     "BandSettings": "forecasting.calibration:BandSettings",
     "SeasonSettings": "forecasting.windows.season:SeasonSettings",

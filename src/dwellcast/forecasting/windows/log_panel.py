@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -103,3 +104,9 @@ class LogPanel(Channels):
 def is_national(grid: Float[np.ndarray, "region period"]) -> bool:
     """Whether every region has the same series."""
     return bool(np.array_equal(grid, np.broadcast_to(grid[:1], grid.shape), equal_nan=True))
+
+
+def is_interest_rate(name: str, grid: Float[np.ndarray, "region period"]) -> bool:
+    """Whether a covariate is a national rate of interest in percent, by its name and its values."""
+    named = re.search(r"mortgage|interest|fedfunds|euribor|yield|^(bank|policy|base|cash)?\W?_?rates?$", name, re.I)
+    return bool(named) and is_national(grid) and 0.3 < np.nanmax(grid, initial=0) < 100

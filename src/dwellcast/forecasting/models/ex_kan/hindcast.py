@@ -9,7 +9,6 @@ from dwellcast.forecasting.models.ex_kan.adjustment import Adjusted
 from dwellcast.forecasting.models.ex_kan.predictor import kan_prices
 from dwellcast.forecasting.models.ex_kan.prior.inputs import YEARS, Cycle, market_cycle, region_cycle
 from dwellcast.forecasting.models.ex_kan.prior.network import MEDIAN, along, vintage
-from dwellcast.forecasting.models.ex_kan.tuning import Tuning
 from dwellcast.forecasting.windows.channels import Rows
 from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.forecasting.windows.season import Season
@@ -23,7 +22,9 @@ class Hindcast:
         self.history, self._frequency = history, history.panel.frequency
         self._prices, seen = kan_prices(market.series, self._frequency)
         self.cycle, origins = market_cycle(self._prices, seen), np.arange(history.length)
-        self.priors = [vintage(1970 + (history.first + origin) // history.per_year, weights) for origin in origins]
+        self.priors = [
+            vintage(year, weights) for year in (1970 + (history.first + origins) // history.per_year).tolist()
+        ]
         self.usual_growth = np.array([prior.usual_growth if prior else np.nan for prior in self.priors])
         self.market = self._medians(self.cycle, origins, horizon)
 
@@ -43,19 +44,3 @@ class Hindcast:
                 quantiles = prior(cycle.select(own), self.cycle.select(origin[own]), months)
                 medians[own] = along(quantiles, months * np.arange(1, horizon + 1))[:, MEDIAN]
         return medians
-
-
-def validated_share(
-    kan: Float[np.ndarray, "row year"],
-    ridge: Float[np.ndarray, "row year"],
-    outcomes: Float[np.ndarray, "row year"],
-    years: float,
-    tuning: Tuning,
-) -> float:
-    """The KAN's weight in a region's departure: the mean of those from 0 to 1, by their out-of-sample losses."""
-    known, shares = np.isfinite(kan + ridge + outcomes), np.linspace(0, 1, 21)
-    if not known.any():
-        return tuning.kan_share
-    losses = np.abs((outcomes - ridge)[known] - shares[:, None] * (kan - ridge)[known]).mean(1)
-    weights = np.exp(-tuning.share_sharpness * years * (losses - losses.min()) / (losses.min() + 1e-9))
-    return float(weights @ shares / weights.sum())

@@ -31,6 +31,7 @@ from dwellcast.forecasting.models.ex_kan.prior.network import MEDIAN, Prior, alo
 from dwellcast.forecasting.models.ex_kan.spline_layer import SplineLayer
 from dwellcast.forecasting.models.ex_kan.tuning import Tuning
 from dwellcast.forecasting.predictor import CAUSES, Curves, Lesson, Predictor, centred, shapley_values, sweep
+from dwellcast.forecasting.windows.beta import market_beta
 from dwellcast.forecasting.windows.season import Season
 from dwellcast.forecasting.windows.window import LogSeries, Window, held_to
 from dwellcast.wording import listed
@@ -234,11 +235,14 @@ class ExKanPredictor(Predictor):
             :, -kan_inputs.YEARS * frequency.per_year :
         ]
 
-        covariates = np.zeros_like(adjusted.calendar)
+        covariates = np.zeros_like(adjusted.calendar[row])
         if (drivers := window.drivers) is not None:
             past = drivers.past.market.select(first).last(self.window)
             covariates = self.market.slopes @ arriving_changes(past, frequency, horizon, tuning)
             covariates += self.market.scenario @ coming_changes(past, drivers.market[first], frequency, horizon, tuning)
+            covariates, common, (own, seen, _) = covariates[row], window.market.values, window.local
+            beta = market_beta(common[:, 0], own[:, 0], seen[:, 0], frequency.per_year, tuning.beta_prior_years)
+            covariates[:, 0] *= beta[:, None]
         path = MarketPath(*(part[:, row] for part in path))
         return _Market(
             path,

@@ -89,11 +89,22 @@ class Tuning:
 
     # Covariates.
     covariate_spans: tuple[int, ...] = (3, 12)
-    """Over which a change is measured, and over which a scenario takes effect. (A)"""
+    """Over which a change is measured. (A)"""
+    scenario_spans: tuple[int, ...] = (3, 12, 24)
+    """Over which a supposed change takes effect."""
     covariate_arrivals: tuple[int, ...] = (3, 18)
     """A covariate's effect arrives with one of these time constants. (A)"""
     covariate_prior_years: float = 5
-    """The prior of no effect on the market weighs as much as this many years. (A)"""
+    """For each covariate that there is, the prior of its effect on the market weighs as much as this many years.
+
+    That prior is what the covariate does to one region against the others. (Zillow's and Realtor.com's indicators.)
+    """
+    rate_effect: float = -0.012
+    rate_prior_years: float = 300
+    """What a supposed point on an interest rate does to log prices over the longest span, and the weight of that
+    prior. It is what followed in 43 countries, by `benchmarks/rate_rises.py`. No backtest uses it."""
+    beta_prior_years: float = 5
+    """A covariate of the market moves each region by its beta, which is shrunk toward one by this many years."""
 
     # The pretrained KAN.
     kan_share: float = 0.5
@@ -104,7 +115,9 @@ class Tuning:
     share_sharpness: float = 50
     """Its weight in a region's departure is validated on this many rows. For each year of them, a weight whose loss is
     1% higher is exp(this / 100) times less likely. (B)"""
-    kan_band_share: float = 0.55
+    kan_band_share: float = 0.65
     """Its weight in the bands' widths. (B)"""
+    band_limit: float = 2.5
+    """The panel's own band is held within this factor of the KAN's, which keeps it sane far out. (B)"""
     short_history: float = 24
     """With this many months of prices or fewer the KAN has all the weight, and at twice as many its usual share."""
