@@ -93,7 +93,7 @@ def test_one_step_diebold_mariano_is_students_test():
 def test_diebold_mariano_is_not_fooled_by_overlap():
     gaps = [np.convolve(shocks, np.ones(6), "valid") for shocks in np.random.default_rng(0).normal(size=(400, 100))]
     rejected = [np.mean([diebold_mariano(gap, steps)[1] < 0.05 for gap in gaps]) for steps in (1, 6)]
-    assert rejected[1] < rejected[0] / 3
+    assert 0.02 < rejected[1] < 0.09 < 0.35 < rejected[0]
 
 
 @pytest.mark.parametrize(
