@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import dwellcast
-from dwellcast.forecasting.models.ex_kan import spline_layer
+from dwellcast.forecasting.models.ex_kan.tuning import Tuning
 from dwellcast.forecasting.registry import MODELS, get_model
 from dwellcast.storage import files
 
@@ -25,12 +25,13 @@ def main() -> None:
             values = (5 + np.random.default_rng(0).normal(0, 0.2, 48).cumsum()).round(2)
             pl.DataFrame({"date": months.periods[::3], "rate": values}).write_csv(rate)
     panel = dwellcast.read(folder / "panel.parquet", covariates=rate)
-    # The fixture must hold splines, however little they gain on so small a panel.
-    spline_layer._LEAST_ROWS, spline_layer._LEAST_GAIN = 1, -1
     for name in MODELS:
         if (path := folder / f"{name}.safetensors").exists():
             continue
         model = get_model(name)
+        if isinstance(model, dwellcast.ExKan):
+            # The fixture must hold every part, however little splines gain on so small a panel.
+            model = replace(model, splines=True, replicas=1, tuning=Tuning(spline_rows=1, spline_gain=-1))
         model = replace(model, hidden=4) if hasattr(model, "hidden") else model
         model = replace(model, training=replace(model.training, epochs=3)) if hasattr(model, "training") else model
         result = dwellcast.forecast(panel, model=model, save=path)

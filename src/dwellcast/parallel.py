@@ -17,6 +17,8 @@ from dwellcast.errors import DwellcastError
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 _client: ContextVar[Any] = ContextVar("client", default=None)
+_limited: ContextVar[bool] = ContextVar("limited", default=False)
+_in_a_job: ContextVar[bool] = ContextVar("in a job", default=False)
 _CONNECT_SECONDS = 10
 _MOST_THREADS = 4
 
@@ -24,13 +26,31 @@ _MOST_THREADS = 4
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """For work on small matrices, where more threads gain nothing, and cost fivefold on a busy machine."""
-    with threadpool_limits(1, "blas"):
+    if _limited.get():
         yield
+        return
+    token = _limited.set(True)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        _limited.reset(token)
 
 
 def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[Answer]:
-    """The answers in order, for array work that releases the GIL. Jobs not yet begun are dropped on an error."""
-    with one_blas_thread(), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+    """The answers in order, for array work that releases the GIL. Jobs not yet begun are dropped on an error.
+
+    The cores are shared out once: a job's own jobs run in turn.
+    """
+    if _in_a_job.get() or len(jobs) < 2:
+        yield from map(work, jobs)
+        return
+
+    def begin() -> None:
+        _in_a_job.set(True)
+        _limited.set(True)
+
+    with one_blas_thread(), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), initializer=begin) as pool:
         yield from pool.map(work, jobs)
 
 
@@ -60,10 +80,13 @@ def on_cluster(address: str | None) -> Iterator[None]:
         _client.reset(token)
 
 
-def each_done(work: Callable[[Job], Answer], jobs: Sequence[Job], description: str) -> Iterator[tuple[int, Answer]]:
+def each_done(
+    work: Callable[[Job], Answer], jobs: Sequence[Job], description: str, *, threads: bool = False
+) -> Iterator[tuple[int, Answer]]:
     """Each job's place in `jobs` and its answer, as they finish. A job whose worker dies is run again elsewhere."""
     with progress.task(description, len(jobs)) as advance:
-        for done in enumerate(map(work, jobs)) if _client.get() is None else _remotely(work, jobs):
+        here = in_threads(work, jobs) if threads else map(work, jobs)
+        for done in enumerate(here) if _client.get() is None else _remotely(work, jobs):
             yield done
             advance(1)
 

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import jax
 import pytest
@@ -60,3 +61,12 @@ def test_one_more_month_compiles_nothing(caplog):
         caplog.clear()
         dwellcast.forecast(panel, model=model)
     assert "_epoch" not in caplog.text
+
+
+def test_names_that_the_code_page_lacks_are_written_and_do_not_stop_the_printing(tmp_path):
+    panel = dwellcast.simulate(regions=2, months=36).panel
+    replace(panel, regions=("광산구", "북구")).to_polars().write_csv(tmp_path / "in.csv")
+    line = [*COMMAND, "forecast", "in.csv", "--model", "naive", "--out", "out.csv"]
+    done = subprocess.run(line, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert "광산구" in (tmp_path / "out.csv").read_text(encoding="utf-8")

@@ -65,3 +65,14 @@ def test_clustered_models_are_scored_beside_pooled_ones_and_can_forecast():
     scores = dwellcast.backtest(panel, models="drift", cutoffs=1, clustered=True).summary()
     assert scores.filter(target="price")["model"].to_list() == ["drift", "clustered drift"]
     assert "anomalous cluster, too small" in dwellcast.forecast(panel, model="drift", clustered=True).notes[4]
+
+
+def test_predictions_are_the_forecasts_made_at_each_cutoff_beside_what_happened():
+    result = dwellcast.backtest(PANEL, models="drift,naive", cutoffs=2, predictions=True)
+    assert len(result.predictions) == 2 * 2 * 6 * 12 * 2
+    own = result.predictions.filter(model="drift", target="price", cutoff=PANEL.day(87))
+    made = dwellcast.forecast(PANEL.head(88), model="drift").to_polars()
+    assert own.select("region", "period", "horizon").equals(made.select("region", "period", "horizon"))
+    np.testing.assert_allclose(own.select("forecast", "lo80"), made.select("price", "price_lo80"))
+    np.testing.assert_array_equal(own["actual"], PANEL.price[:, 88:].ravel())
+    assert dwellcast.backtest(PANEL, models="naive", cutoffs=1).predictions is None

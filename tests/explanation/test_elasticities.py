@@ -7,7 +7,7 @@ import dwellcast
 from dwellcast import DwellcastError, ExKan, ExKanPaper, Panel, Training
 from dwellcast.explanation.jacobian import elasticities
 from dwellcast.explanation.result import Explanation
-from dwellcast.forecasting.models.ex_kan import spline_layer
+from dwellcast.forecasting.models.ex_kan.tuning import Tuning
 
 
 def ragged_panel():
@@ -29,10 +29,11 @@ def finite_difference(fitted, panel, region, cause, periods, step=2e-3):
     return (logs[0] - logs[1]) / (2 * step)
 
 
-@pytest.mark.parametrize("model", [ExKan(), ExKanPaper(training=Training(epochs=3))], ids=lambda model: model.name)
-def test_elasticities_match_finite_differences_of_the_raw_panel(model, monkeypatch):
-    monkeypatch.setattr(spline_layer, "_LEAST_ROWS", 1)
-    monkeypatch.setattr(spline_layer, "_LEAST_GAIN", -1)
+WITH_SPLINES = ExKan(splines=True, tuning=Tuning(spline_rows=1, spline_gain=-1))
+
+
+@pytest.mark.parametrize("model", [WITH_SPLINES, ExKanPaper(training=Training(epochs=3))], ids=lambda model: model.name)
+def test_elasticities_match_finite_differences_of_the_raw_panel(model):
     panel = ragged_panel()
     fitted = model.fit(panel)
     explanation = Explanation(fitted=fitted, panel=panel, rows=np.arange(5))

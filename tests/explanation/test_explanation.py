@@ -61,6 +61,7 @@ def test_a_planted_effect_is_stable_and_an_absent_one_is_not(explained):
     assert summary.filter(direction="P<-V")["stable"].all()
     absent = dwellcast.explain(dwellcast.simulate(regions=60, months=144, elasticity=0).panel).summary()
     assert absent.filter(direction="V<-P")["stable"].mean() < 0.5
+    assert not absent.filter(direction="P<-V")["stable"].any()
     table = explained.to_polars()
     assert table.select(pl.col("response").is_between("seed_low", "seed_high").all()).item()
 
@@ -89,6 +90,26 @@ def test_what_ifs_as_people_write_them(text, target, change, months):
 def test_an_unclear_what_if_is_refused(text):
     with pytest.raises(DwellcastError):
         WhatIf.parse(text)
+
+
+def test_a_national_fall_persists():
+    changes = dwellcast.explain(MARKET.panel, what_if="prices down 10% in the last three months").what_if
+    assert -0.16 < changes.filter(horizon=12)["price_change"].median() < -0.06
+
+
+def test_a_what_if_names_the_periods_that_it_changed():
+    panel = replace(MARKET.panel, volume=np.where(np.arange(144) < 130, MARKET.panel.volume, np.nan))
+    assert WhatIf.parse("sales 20% lower").periods(panel, np.arange(60)) == "2015-08 to 2015-10"
+
+
+def test_a_rise_in_rates_lowers_prices_and_needs_a_rate():
+    rate = np.tile(5 + np.random.default_rng(0).normal(0, 0.1, 144).cumsum(), (60, 1))
+    panel = replace(MARKET.panel, covariates={"mortgage rate": rate})
+    changes = dwellcast.explain(panel, what_if="rates +1 point", horizon=24).what_if.filter(horizon=24)["price_change"]
+    assert -0.03 < changes.median() < -0.005
+    assert changes.std() > 0
+    with pytest.raises(DwellcastError, match="--with FILE"):
+        dwellcast.explain(MARKET.panel, what_if="rates +1 point").lines()
 
 
 def test_regimes_by_level_and_by_phase():

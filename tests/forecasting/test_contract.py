@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import dwellcast
@@ -41,8 +43,13 @@ def model(request):
 
 
 @cache
+def fitted(model):
+    return model.fit(PANEL)
+
+
+@cache
 def usual(model):
-    return forecast(model, PANEL)
+    return fitted(model).forecast(PANEL)
 
 
 def forecast(model, panel, horizon=None):
@@ -131,6 +138,73 @@ def test_ragged_edges_share_one_future_and_stale_regions_are_marked(model):
     assert width(result)[2, 0] > width(result)[1, 0] > np.median(width(result)[3:, 0])
 
 
+few = settings(max_examples=4)
+regions = st.integers(0, 23)
+
+
+def moves(result, expected, regions=np.s_[:], later=0):
+    """The largest move of a price forecast in logs, over the periods that both forecast."""
+    prices = result.columns["price"][regions, : 12 - later] / expected.columns["price"][regions, later:]
+    return np.abs(np.log(prices)).max()
+
+
+def with_a_month_more(price, volume):
+    return replace(PANEL, price=np.column_stack([PANEL.price, price]), volume=np.column_stack([PANEL.volume, volume]))
+
+
+@few
+@given(region=regions, change=st.floats(0.9, 1.1))
+def test_one_region_with_a_month_more_moves_no_other(model, region, change):
+    own = np.where(np.arange(24) == region, change, np.nan)
+    result = fitted(model).forecast(with_a_month_more(*(own * PANEL.values[..., -1])))
+    assert result.to_polars()["period"].min() == date(2012, 2, 1)
+    assert moves(result, usual(model), np.isnan(own), later=1) < 0.005
+
+
+@few
+@given(change=st.floats(0.8, 1.2))
+def test_counts_that_run_past_the_prices_leave_each_price_its_momentum(model, change):
+    result = fitted(model).forecast(with_a_month_more(np.full(24, np.nan), change * PANEL.volume[:, -12]))
+    assert moves(result, usual(model), later=1) < 0.005
+
+
+@few
+@given(region=regions, month=st.sampled_from([83, 82, 78, 60]), digits=st.sampled_from([1, -1, 2, -3]))
+def test_a_mistyped_price_counts_as_a_blank_and_is_shown(model, region, month, digits):
+    typed, blank = PANEL.price.copy(), PANEL.price.copy()
+    typed[region, month], blank[region, month] = typed[region, month] * 10.0**digits, np.nan
+    result, expected = (fitted(model).forecast(replace(PANEL, price=price)) for price in (typed, blank))
+    assert moves(result, expected) == 0
+    assert [(each.region, each.value) for each in result.panel.corrections] == [
+        (PANEL.regions[region], typed[region, month])
+    ]
+
+
+@few
+@given(months=st.integers(1, 40), factor=st.sampled_from([0.001, 0.1, 1000]))
+def test_a_change_of_unit_is_spliced(model, months, factor):
+    switched = replace(PANEL, price=PANEL.price * np.where(np.arange(84) < 84 - months, 1, factor))
+    expected = fitted(model).forecast(replace(PANEL, price=PANEL.price * factor))
+    assert moves(fitted(model).forecast(switched), expected) < 1e-4
+
+
+@few
+@given(size=st.floats(0.2, 0.3), months=st.integers(6, 12))
+def test_a_real_crash_is_believed(model, size, months):
+    fall = (1 - size) ** np.clip((np.arange(84) - 83 + months) / months, 0, 1)
+    result = fitted(model).forecast(replace(PANEL, price=PANEL.price * fall))
+    assert not result.panel.corrections
+    np.testing.assert_allclose(
+        result.columns["underlying_price"] / usual(model).columns["underlying_price"], 1 - size, atol=0.04
+    )
+
+
+def test_another_kind_of_series_is_refused(model):
+    rough = replace(PANEL, price=PANEL.price * np.random.default_rng(0).lognormal(0, 0.15, (24, 84)))
+    with pytest.raises(DwellcastError, match=r"rougher.*Refit"):
+        fitted(model).forecast(rough)
+
+
 def test_constant_series_and_zero_sales_stay_finite(model):
     price, volume = PANEL.values
     price[0], volume[0], volume[1, ::3], volume[2] = 250_000, 7, 0, 0
@@ -146,12 +220,12 @@ def test_a_wholly_constant_panel_stays_where_it_is(model):
 def test_the_unit_of_price_does_not_matter(model):
     result = forecast(model, replace(PANEL, price=PANEL.price * 1000))
     for name, grid in usual(model).columns.items():
-        expected = grid * (1000 if name.startswith("price") else 1)
+        expected = grid * (1000 if "price" in name else 1)
         np.testing.assert_allclose(result.columns[name], expected, rtol=2e-3, atol=2e-3)
 
 
 def test_prices_far_above_the_training_range(model):
-    result = model.fit(PANEL).forecast(replace(PANEL, price=PANEL.price * 1000))
+    result = fitted(model).forecast(replace(PANEL, price=PANEL.price * 1000))
     assert_sound(result)
     if model.scale_free:
         np.testing.assert_allclose(result.columns["price"], usual(model).columns["price"] * 1000, rtol=1e-4)
@@ -180,15 +254,16 @@ def test_nothing_after_a_cutoff_changes_the_forecast_made_there(model, monkeypat
     changed = with_gaps(replace(gapped, price=gapped.price * shock, volume=gapped.volume * shock), np.s_[3, 72:])
     scores = [dwellcast.backtest(panel, models=[model], cutoffs=1).summary() for panel in (gapped, changed)]
     assert made[0].panel.length == 72
+    assert made[0].facts.get("kan_vintage", 0) <= 2010
     assert_frame_equal(made[0].to_polars(), made[1].to_polars(), check_exact=True)
     assert (scores[1]["mape"] > scores[0]["mape"]).all()
 
 
 def test_a_saved_model_forecasts_next_months_file_as_the_original_does(model, tmp_path):
-    fitted = model.fit(PANEL.head(83))
-    dwellcast.save_model(fitted, tmp_path / "model.safetensors")
+    earlier = model.fit(PANEL.head(83))
+    dwellcast.save_model(earlier, tmp_path / "model.safetensors")
     loaded = dwellcast.forecast(PANEL, load=tmp_path / "model.safetensors")
-    assert_frame_equal(loaded.to_polars(), fitted.forecast(PANEL).to_polars(), check_exact=True)
+    assert_frame_equal(loaded.to_polars(), earlier.forecast(PANEL).to_polars(), check_exact=True)
     assert dwellcast.load_model(tmp_path / "model.safetensors").model == model
 
 
@@ -218,11 +293,12 @@ def test_a_region_without_sales_counts_still_gets_a_price(model):
 
 @pytest.mark.parametrize("frequency", Frequency)
 def test_the_shortest_history_reaches_four_years_ahead(model, frequency):
-    kept = np.s_[:, : 24 : frequency.value]
+    years = model.least_years(PANEL)
+    kept = np.s_[:, : 12 * years : frequency.value]
     panel = replace(PANEL, price=PANEL.price[kept], volume=PANEL.volume[kept], frequency=frequency)
     result = forecast(model, panel, horizon=4 * frequency.per_year)
-    assert_sound(result)
-    assert result.to_polars()["period"].max() == date(2010, 13 - frequency.value, 1)
+    assert_sound(result, ["price", "volume"] if years >= 2 else ["price"])
+    assert result.to_polars()["period"].max() == date(2008 + years, 13 - frequency.value, 1)
     assert (width(result)[:, -1] > width(result)[:, 0]).all()
     with pytest.raises(DwellcastError, match=f"{panel.length - 1} {frequency.noun}s .* needs {panel.length}"):
         model.fit(panel.head(panel.length - 1))

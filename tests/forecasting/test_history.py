@@ -6,10 +6,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dwellcast import Panel, simulate
-from dwellcast.forecasting.models.ex_kan.market import fit_market
+from dwellcast import ExKan, Panel, simulate
 from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
-from dwellcast.forecasting.windows.season import estimate_season
+from dwellcast.forecasting.windows.season import SeasonSettings, estimate_season
 from dwellcast.forecasting.windows.split import split_rows
 
 PANEL = simulate(regions=10, months=72).panel
@@ -52,15 +51,17 @@ def test_covariates_are_interpolated_only_between_known_values():
 
 
 def test_past_market_forecasts_are_those_that_would_have_been_made():
-    whole, early = (fit_market(LogPanel(panel), 96, 12)[1] for panel in (PANEL, PANEL.head(50)))
-    np.testing.assert_allclose(whole[:50], early, atol=1e-9)
+    def past(panel):
+        return ExKan()._fit_market(LogPanel(panel), 96, 12, np.ones((1, panel.length)), np.zeros((2, 0)))[1]
+
+    np.testing.assert_allclose(past(PANEL)[:50], past(PANEL.head(50)), atol=1e-9)
 
 
 def test_the_season_is_found_under_a_trend_and_a_one_off_month():
     month, rng = np.arange(96), np.random.default_rng(0)
     season = 0.2 * np.sin(month * np.pi / 6)
     logs = 10 + 0.01 * month + season + rng.normal(0, 0.01, 96) - 0.7 * (month == 87)
-    found = estimate_season(LogPanel(of_logs(logs[None])).market(np.array([95]), 96), 12)
+    found = estimate_season(LogPanel(of_logs(logs[None])).market(np.array([95]), 96), 12, SeasonSettings())
     np.testing.assert_allclose(found.ahead(12)[0, 0], season[:12], atol=0.025)
 
 

@@ -12,7 +12,6 @@ from scipy import signal, stats
 import dwellcast
 from dwellcast import DwellcastError, ExKan, Naive, Panel
 
-LINEAR = ExKan(splines=False)
 MONTH = np.arange(168)
 
 
@@ -21,7 +20,7 @@ def of_logs(logs, **more):
 
 
 def forecast(panel, **settings):
-    return dwellcast.forecast(panel, model=LINEAR, **settings)
+    return dwellcast.forecast(panel, **settings)
 
 
 def test_sales_follow_the_number_of_working_days():
@@ -51,7 +50,7 @@ def test_the_markets_price_follows_a_lasting_rise_in_its_sales():
     price = 0.5 * signal.lfilter([0, 0.1], [1, -0.9], sales) + rng.normal(0, 0.002, 168).cumsum()
     panel = of_logs(price[None], volume=np.exp(7 + sales)[None])
     with_sales, without = (
-        dwellcast.backtest(each, models=[LINEAR]).summary()["mape"][0] for each in (panel, replace(panel, volume=None))
+        dwellcast.backtest(each, models=[ExKan()]).summary()["mape"][0] for each in (panel, replace(panel, volume=None))
     )
     assert with_sales < without
     assert (
@@ -96,14 +95,14 @@ def driven():
 
 def test_covariates_that_lead_lower_the_error(driven):
     with_them, without = (
-        dwellcast.backtest(panel, models=[LINEAR], horizon=3).summary()["mape"].to_numpy()
+        dwellcast.backtest(panel, models=[ExKan()], horizon=3).summary()["mape"].to_numpy()
         for panel in (driven, replace(driven, covariates={}))
     )
     assert (with_them < 0.97 * without).all()
 
 
 def test_covariates_elasticities_match_finite_differences(driven):
-    explained = dwellcast.explain(driven, model=LINEAR, region="3")
+    explained = dwellcast.explain(driven, region="3")
     for name, rows, target, effect in (("rate", np.s_[:], "volume", "V"), ("stock", 3, "price", "P")):
         grid = driven.covariates[name].copy()
         grid[rows, -3:] *= 1.00001
@@ -115,7 +114,7 @@ def test_covariates_elasticities_match_finite_differences(driven):
 
 
 def test_a_scenario_acts_from_when_it_starts_and_never_on_a_backtest(driven):
-    fitted, factor = LINEAR.fit(driven), np.where(np.arange(9) < 3, 1, 1.3)
+    fitted, factor = ExKan().fit(driven), np.where(np.arange(9) < 3, 1, 1.3)
     last = {name: grid[:, -1:] * np.ones(9) for name, grid in driven.covariates.items()}
     higher = {"rate": last["rate"] * factor, "stock": last["stock"] * np.where(np.arange(30)[:, None] == 4, factor, 1)}
     steady, raised = (fitted.forecast(replace(driven, scenario=scenario)).columns for scenario in (last, higher))
@@ -124,13 +123,13 @@ def test_a_scenario_acts_from_when_it_starts_and_never_on_a_backtest(driven):
     moved = np.log(raised["price"] / steady["price"])[:, -1]
     assert moved[4] - moved[5] == pytest.approx(-0.2 * np.log(1.3), rel=0.5)
     planned = replace(driven, scenario=higher)
-    assert_frame_equal(*(dwellcast.backtest(p, models=[LINEAR], cutoffs=1).to_polars() for p in (driven, planned)))
-    assert_frame_equal(LINEAR.fit(planned).forecast(driven).to_polars(), fitted.forecast(driven).to_polars())
+    assert_frame_equal(*(dwellcast.backtest(p, models=[ExKan()], cutoffs=1).to_polars() for p in (driven, planned)))
+    assert_frame_equal(ExKan().fit(planned).forecast(driven).to_polars(), fitted.forecast(driven).to_polars())
 
 
 def test_a_model_needs_the_covariates_that_it_was_fitted_with(driven):
     with pytest.raises(DwellcastError, match=r"other covariates \(rate, stock\)"):
-        LINEAR.fit(driven).forecast(replace(driven, covariates={}))
+        ExKan().fit(driven).forecast(replace(driven, covariates={}))
 
 
 def test_volumes_add_up_across_levels_and_totals_have_narrower_bands():

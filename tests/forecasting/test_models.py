@@ -11,6 +11,7 @@ from scipy import stats
 import dwellcast
 from dwellcast import DwellcastError, ExKan, ExKanPaper, Naive, Panel
 from dwellcast.forecasting.models.ex_kan.ridge import fit_linear
+from dwellcast.forecasting.models.ex_kan.tuning import Tuning
 
 PANEL = dwellcast.simulate(regions=40, months=150, seed=1).panel
 
@@ -43,7 +44,7 @@ def test_the_linear_path_finds_a_line_through_outliers_and_missing_outputs():
     x, truth = rng.normal(size=(40_000, 3)), np.array([[1.0, -2], [0.5, 0], [0, 1]])
     y = x @ truth + rng.normal(0, 0.3, (40_000, 2)) + 8 * x[:, :1] * (rng.random((40_000, 2)) < 0.05)
     y[:10_000, 1] = np.nan
-    np.testing.assert_allclose(fit_linear(x, y, np.ones(40_000)), truth, atol=0.07)
+    np.testing.assert_allclose(fit_linear(x, y, np.ones(40_000), Tuning()), truth, atol=0.07)
 
 
 def test_the_default_beats_every_baseline_on_a_simulated_market():
@@ -70,7 +71,7 @@ def test_the_splines_learn_a_curve_that_the_linear_path_cannot():
     growth = 0.02 * (np.abs(np.roll(activity, 1, axis=1)) - 0.8) + rng.normal(0, 0.002, (150, 132))
     panel = of_logs(growth.cumsum(1), volume=np.exp(6 + 0.2 * activity))
     known = panel.head(131)
-    curved, straight = (model.fit(known).forecast(known) for model in (ExKan(), ExKan(splines=False)))
+    curved, straight = (model.fit(known).forecast(known) for model in (ExKan(splines=True), ExKan()))
     errors = [
         np.abs(np.log(result.columns["price"][:, 0] / panel.price[:, -1])).mean() for result in (curved, straight)
     ]

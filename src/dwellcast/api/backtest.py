@@ -20,12 +20,14 @@ def backtest(
     horizon: int | None = None,
     cutoffs: int = CUTOFFS,
     clustered: bool = False,
+    predictions: bool = False,
     scheduler: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Backtest:
     """Refit each model at up to `cutoffs` past periods, and score its forecasts against what happened.
 
     `clustered` also scores each model with the regions that were anomalous at the cutoff fitted apart.
+    `predictions` keeps every forecast that was scored, in the result's attribute of that name.
     `scheduler` is the address of a Dask cluster to do the fitting.
     """
     named = [name for name in models.split(",") if name.strip()] if isinstance(models, str) else models
@@ -37,4 +39,6 @@ def backtest(
     panel = as_panel(data)
     horizon = checked_horizon(horizon, panel.frequency)
     with on_cluster(scheduler):
-        return walk_forward(panel, chosen, horizon=horizon, cutoffs=cutoffs, vintage=vintages(data, panel))
+        return walk_forward(
+            panel, chosen, horizon=horizon, cutoffs=cutoffs, vintage=vintages(data, panel), predictions=predictions
+        )

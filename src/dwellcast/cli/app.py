@@ -51,6 +51,9 @@ def _keep_compiled_code() -> None:
 def main() -> None:
     """Run the command. What the user can put right ends in one message, not a traceback."""
     _keep_compiled_code()
+    for stream in (sys.stdout, sys.stderr):
+        # A Windows code page has no Korean.
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app()
     except DwellcastError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,6 +11,7 @@ from dwellcast import output
 from dwellcast.cli import terminal
 from dwellcast.cli.options import Horizon, Scheduler, TableFile, deliver
 from dwellcast.cli.sources import reads_sources
+from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.registry import BASELINES, DEFAULT
 
 if TYPE_CHECKING:
@@ -23,17 +25,31 @@ def backtest(
     horizon: Horizon = None,
     cutoffs: Annotated[int, typer.Option(metavar="N", help="The most past periods to refit at.")] = 10,
     clustered: Annotated[bool, typer.Option("--clustered", help="Also score each model fitted by cluster.")] = False,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write every forecast that was scored, beside what happened.")
+    ] = None,
     scheduler: Scheduler = None,
     out: TableFile = None,
 ) -> None:
     """Refit at past cutoffs, and score against what happened."""
     from dwellcast.api.backtest import backtest
 
-    if out:
-        output.check_table_target(out, reading.paths)
+    for path in filter(None, (out, predictions)):
+        output.check_table_target(path, reading.paths)
+    if out and predictions and out.resolve() == predictions.resolve():
+        raise DwellcastError("--out and --predictions name one file. Give each its own.")
     result = backtest(
-        reading, models=models, horizon=horizon, cutoffs=cutoffs, clustered=clustered, scheduler=scheduler
+        reading,
+        models=models,
+        horizon=horizon,
+        cutoffs=cutoffs,
+        clustered=clustered,
+        predictions=bool(predictions),
+        scheduler=scheduler,
     )
+    if predictions and result.predictions is not None:
+        output.write_table(result.predictions, predictions)
+        terminal.say(f"Wrote {len(result.predictions):,} predictions to {predictions}.")
     terminal.say(f"Horizons 1 to {result.horizon}, refitted at {', '.join(result.cutoffs)}.\n")
     terminal.show_table(result.summary().drop("rows"), most=100)
     deliver(result.to_polars(), out)

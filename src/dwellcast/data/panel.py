@@ -249,6 +249,11 @@ class Panel(Result):
         examples = "; ".join((close or self.regions)[:5])
         raise DwellcastError(f'there is no single region called "{text}". {advice}: {examples}')
 
+    def as_dated(self) -> pl.Expr:
+        """A table's `period` as the source dated it: by its first day, or by its last."""
+        last_month = pl.col("period").dt.offset_by(f"{self.frequency.value - 1}mo")
+        return last_month.dt.month_end() if self.month_ends else pl.col("period")
+
     def region_columns(self, rows: NDArray[np.integer]) -> dict[str, pl.Series]:
         """The `region` column of a table about these rows, and `name` where regions are codes."""
         labels = {"region": self.regions, "name": self.names}

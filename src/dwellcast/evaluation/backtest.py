@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,12 +11,14 @@ import polars as pl
 
 from dwellcast import parallel
 from dwellcast.data.panel import TARGETS, Panel
+from dwellcast.data.screening import screened
 from dwellcast.errors import DwellcastError
 from dwellcast.evaluation import metrics
 from dwellcast.forecasting.bands import PERCENTS
 from dwellcast.forecasting.clustered import Clustered
 from dwellcast.forecasting.model import Model, least_periods, periods_with
 from dwellcast.forecasting.result import SUFFIXES, Forecast
+from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.result import Result, check_choice
 
 if TYPE_CHECKING:
@@ -42,6 +42,8 @@ class Backtest(Result):
     """The last period that each fit could see."""
     horizon: int
     table: pl.DataFrame
+    predictions: pl.DataFrame | None = None
+    """If they were asked for: each forecast that was scored, beside what happened."""
 
     def to_polars(self) -> pl.DataFrame:
         """Scores for each model, target and horizon. The row whose horizon is null covers them all."""
@@ -92,27 +94,32 @@ def walk_forward(
     horizon: int,
     cutoffs: int = CUTOFFS,
     vintage: Callable[[int], Vintage] | None = None,
+    predictions: bool = False,
 ) -> Backtest:
     """`vintage(length)` stands in for the panel's first `length` periods, where later data revises earlier values."""
     lengths = choose_cutoffs(panel, horizon, cutoffs)
-    rebuilt = {length: vintage(length) for length in lengths} if vintage else {}
 
-    def refit(job: tuple[int, int]) -> pl.DataFrame:
-        model, length = models[job[0]], lengths[job[1]]
-        known, truth = rebuilt.get(length) or (panel.head(length), panel)
-        return scored_rows(model.fit(known, horizon=horizon).forecast(known), truth).with_columns(cutoff=job[1])
+    def refit(length: int) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+        known, truth = vintage(length) if vintage else (panel.head(length), panel)
+        history = LogPanel.of(known := screened(known))  # While this is held, the models share it.
+        rows = pl.concat(
+            scored_rows(model.fit(known, horizon=horizon).forecast(known, changes=False), truth).with_columns(
+                model=place
+            )
+            for place, model in enumerate(models)
+        )
+        return _scores(rows), _predictions(rows, history.panel) if predictions else None
 
-    # A model's rows are let go as soon as all its cutoffs are in.
-    jobs, tables = list(product(range(len(models)), range(len(lengths)))), {}
-    waiting: defaultdict[int, dict[int, pl.DataFrame]] = defaultdict(dict)
-    for place, rows in parallel.each_done(refit, jobs, "Backtesting"):
-        number, cutoff = jobs[place]
-        waiting[number][cutoff] = rows
-        if len(waiting[number]) == len(lengths):
-            scores = _scores(pl.concat(part for _, part in sorted(waiting.pop(number).items())))
-            tables[number] = scores.select(pl.lit(models[number].name).alias("model"), pl.all())
-    table = pl.concat(tables[number] for number in range(len(models))).sort("target", maintain_order=True)
-    return Backtest(cutoffs=tuple(panel.label(n - 1) for n in lengths), horizon=horizon, table=table)
+    done = dict(parallel.each_done(refit, lengths, "Backtesting", threads=True))
+    scores, made = zip(*(done[place] for place in range(len(lengths))), strict=True)
+    return Backtest(
+        cutoffs=tuple(panel.label(length - 1) for length in lengths),
+        horizon=horizon,
+        table=_pooled(pl.concat(scores)).with_columns(_named(models)),
+        predictions=pl.concat(made).sort("model", maintain_order=True).with_columns(_named(models))
+        if predictions
+        else None,
+    )
 
 
 def scored_rows(forecast: Forecast, truth: Panel) -> pl.DataFrame:
@@ -125,7 +132,8 @@ def scored_rows(forecast: Forecast, truth: Panel) -> pl.DataFrame:
         actual = getattr(truth, target)[rows, start : start + forecast.horizon]
         region, step = np.nonzero(np.isfinite(actual + forecast.columns[target][:, : actual.shape[1]]))
         last = past[np.arange(len(past)), known.length - 1 - np.isfinite(past)[:, ::-1].argmax(1)]
-        moves = np.ma.masked_invalid(np.abs(np.diff(past))).mean(1).filled(0)
+        moves = np.abs(np.diff(past))
+        moves = np.nansum(moves, 1) / np.maximum(np.isfinite(moves).sum(1), 1)
         columns = {
             "region": region.astype(np.int32),
             "horizon": (step + 1).astype(np.int32),
@@ -137,16 +145,49 @@ def scored_rows(forecast: Forecast, truth: Panel) -> pl.DataFrame:
     return pl.concat(tables)
 
 
+def _predictions(rows: pl.DataFrame, known: Panel) -> pl.DataFrame:
+    periods = pl.Series(known.dates(known.length - 1 + rows["horizon"].to_numpy()))
+    keys = {"cutoff": pl.lit(known.day(known.length - 1)), **known.region_columns(rows["region"].to_numpy())}
+    figures = pl.col("actual", "forecast", *(suffix[1:] for suffix in SUFFIXES[1:]))
+    return rows.select(
+        "model",
+        *(column.alias(name) for name, column in keys.items()),
+        periods.alias("period"),
+        pl.col("horizon").cast(pl.Int64),
+        pl.col("target").cast(pl.String),
+        figures,
+    )
+
+
+def _named(models: Sequence[Model | Clustered]) -> pl.Expr:
+    return pl.col("model").replace_strict(dict(enumerate(model.name for model in models)))
+
+
 def _scores(rows: pl.DataFrame) -> pl.DataFrame:
+    """For one cutoff, with the counts that each mean is over. Pooling these keeps the rows out of memory."""
     measures = [metrics.mae(), metrics.rmse(), metrics.mape(), metrics.smape(), metrics.mase()]
-    measures += [*map(metrics.coverage, PERCENTS), metrics.naive_ratio()]
+    measures += [*map(metrics.coverage, PERCENTS), metrics.mape("naive").alias("naive")]
+    counts = {
+        "rows": pl.len(),
+        "positive": (pl.col("actual") > 0).sum(),
+        "series": pl.col("series_weight").filter(pl.col("step") > 0).sum(),
+    }
+    by_horizon = rows.lazy().with_columns(series_weight=1.0).group_by("model", "target", "horizon")
+    overall = rows.lazy().with_columns(series_weight=1 / pl.len().over("model", "target", "region"))
+    parts = by_horizon, overall.group_by("model", "target")
+    return pl.concat([part.agg(*measures, **counts) for part in parts], how="diagonal").collect()
 
-    def by(*keys: str) -> pl.DataFrame:
-        weighted = rows.with_columns(series_weight=1 / pl.len().over("region", "cutoff", *keys))
-        return weighted.group_by(keys).agg(pl.len().alias("rows"), *measures)
 
+def _pooled(scores: pl.DataFrame) -> pl.DataFrame:
+    def mean(name: str, count: str = "rows", power: int = 1) -> pl.Expr:
+        return (((pl.col(name) ** power * pl.col(count)).sum() / pl.col(count).sum()) ** (1 / power)).fill_nan(None)
+
+    mape, naive = mean("mape", "positive"), mean("naive", "positive")
+    measures = [mean("mae"), mean("rmse", power=2), mape, mean("smape"), mean("mase", "series")]
+    measures += [mean(f"cover{percent}") for percent in PERCENTS]
     return (
-        pl.concat([by("target", "horizon"), by("target")], how="diagonal")
-        .sort("target", "horizon")
+        scores.group_by("model", "target", "horizon")
+        .agg(pl.col("rows").sum(), *measures, vs_naive=pl.when(naive > 1e-9).then(mape / naive))
+        .sort("target", "model", "horizon")
         .cast({"target": pl.String, "horizon": pl.Int64})
     )

@@ -42,8 +42,3 @@ def mase() -> pl.Expr:
 def coverage(percent: int) -> pl.Expr:
     """How often the actual value fell within `lo{percent}` and `hi{percent}`."""
     return (100 * _ACTUAL.is_between(pl.col(f"lo{percent}"), pl.col(f"hi{percent}")).mean()).alias(f"cover{percent}")
-
-
-def naive_ratio() -> pl.Expr:
-    """MAPE over that of the `naive` column on the same rows. Under 1 is better than repeating the last value."""
-    return pl.when(mape("naive") > 1e-9).then(mape() / mape("naive")).alias("vs_naive")

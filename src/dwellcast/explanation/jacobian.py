@@ -17,7 +17,7 @@ from dwellcast.forecasting.predictor import Predictor
 from dwellcast.forecasting.windows.channels import Rows
 from dwellcast.forecasting.windows.edge import from_the_edge
 from dwellcast.forecasting.windows.log_panel import LogPanel
-from dwellcast.forecasting.windows.window import OFFSETS, Array, Window, namespace
+from dwellcast.forecasting.windows.window import OFFSETS, Array, Influence, Window, namespace
 from dwellcast.parallel import in_threads
 
 HEADLINE_PERIODS = 3
@@ -41,6 +41,14 @@ class Elasticities(NamedTuple):
     def response(self) -> Float[np.ndarray, "row effect cause horizon"]:
         """To a rise in the last three periods together."""
         return self.by_lag[..., :HEADLINE_PERIODS].sum(-1)
+
+
+class _Subject(NamedTuple):
+    """What is differentiated."""
+
+    window: Window
+    influence: Influence
+    driver_influence: Influence | None
 
 
 def elasticities(
@@ -92,11 +100,13 @@ def _slopes(
 
     def differentiate(places: np.ndarray) -> np.ndarray:
         part = rows.select(places)
-        window = history.window(part, length)
+        subject = _Subject(
+            history.window(part, length), history.influence(part, length), history.driver_influence(part, length)
+        )
         age = (last[places] - part.origin[:, None])[..., None, None] + np.arange(length)[::-1]
         is_lag = (age >= 0) & (age < lags) if together else age == np.arange(lags)[:, None]
         method = _traced if predictor.traced_rows else _differenced
-        forecast, slopes = method(predictor, window, is_lag, as_market, steps)
+        forecast, slopes = method(predictor, subject, is_lag, as_market, steps)
         replicas = slopes[1:, ..., :HEADLINE_PERIODS].sum(-1)
         found = np.concatenate([np.moveaxis(slopes[0], -1, 0), replicas])
         found = np.concatenate([np.broadcast_to(forecast[None, ..., None], found[:1].shape), found])
@@ -120,21 +130,23 @@ def _slopes(
 
 
 def _forecast(
-    predictor: Predictor, window: Window, rise: Float[Array, "row cause period"], as_market: bool, steps: int | None
+    predictor: Predictor, subject: _Subject, rise: Float[Array, "row cause period"], as_market: bool, steps: int | None
 ) -> Float[Array, "1+replica row effect horizon"]:
     """Had the logs of the raw values been higher by `rise`. Models take log(value + offset) and asinh(covariate)."""
-    xp, targets = namespace(rise), window.latest.shape[1]
-    nudged = window.nudged(rise[:, :targets] * (1 - OFFSETS[:targets, None] * xp.exp(-window.logs.clip(0))))
-    if rise.shape[1] > targets and (drivers := window.drivers):
-        past = drivers.past.nudged(rise[:, targets:] * xp.tanh(drivers.past.logs))
+    xp, window, targets = namespace(rise), subject.window, subject.window.latest.shape[1]
+    nudged = window.nudged(
+        rise[:, :targets] * (1 - OFFSETS[:targets, None] * xp.exp(-window.logs.clip(0))), subject.influence
+    )
+    if rise.shape[1] > targets and (drivers := window.drivers) and subject.driver_influence:
+        past = drivers.past.nudged(rise[:, targets:] * xp.tanh(drivers.past.logs), subject.driver_influence)
         nudged = nudged._replace(drivers=drivers._replace(past=past))
     return predictor.each(nudged.as_market() if as_market else nudged, steps)
 
 
 def _differenced(
-    predictor: Predictor, window: Window, is_lag: Lags, as_market: bool, steps: int | None
+    predictor: Predictor, subject: _Subject, is_lag: Lags, as_market: bool, steps: int | None
 ) -> tuple[Float[np.ndarray, "row effect horizon"], Float[np.ndarray, "1+replica row effect horizon cause lag"]]:
-    forecast = partial(_forecast, predictor, window, as_market=as_market, steps=steps)
+    forecast = partial(_forecast, predictor, subject, as_market=as_market, steps=steps)
     still = forecast(np.zeros(is_lag[:, :, 0].shape))
     slopes = np.zeros((*still.shape, *is_lag.shape[1:3]))
     for cause, lag in zip(*np.nonzero(is_lag.any((0, 3))), strict=True):
@@ -145,13 +157,13 @@ def _differenced(
 
 
 def _traced(
-    predictor: Predictor, window: Window, is_lag: Lags, as_market: bool, steps: int | None
+    predictor: Predictor, subject: _Subject, is_lag: Lags, as_market: bool, steps: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     import jax
 
     # Elasticities are small differences of large logs, which single precision would blur.
     with jax.enable_x64(True):
-        forecast, slopes = _compiled()(predictor, window, is_lag, as_market)
+        forecast, slopes = _compiled()(predictor, subject, is_lag, as_market)
     return np.asarray(forecast), np.asarray(slopes)
 
 
@@ -162,9 +174,9 @@ def _compiled() -> Any:
     import jax.numpy as jnp
 
     @eqx.filter_jit
-    def differentiate(predictor: Predictor, window: Window, is_lag: Lags, as_market: bool) -> tuple[Any, Any]:
+    def differentiate(predictor: Predictor, subject: _Subject, is_lag: Lags, as_market: bool) -> tuple[Any, Any]:
         def forecast(rise: Float[Array, "#row cause lag"]) -> Float[Array, "1+replica row effect horizon"]:
-            return _forecast(predictor, window, (is_lag * rise[..., None]).sum(2), as_market, None)
+            return _forecast(predictor, subject, (is_lag * rise[..., None]).sum(2), as_market, None)
 
         # Rows do not affect each other, so one pass serves them all: forward for each input, or back from each output.
         still: Any = jnp.zeros(is_lag.shape[:3])

@@ -83,7 +83,9 @@ class FittedClusters:
             *(f"The {cluster} cluster is too small to train on, so it takes the pooled model." for cluster in small),
         ]
 
-    def forecast(self, panel: Panel, *, levels: Sequence[float] = (), anomalous: Flags | None = None) -> Forecast:
+    def forecast(
+        self, panel: Panel, *, levels: Sequence[float] = (), changes: bool = True, anomalous: Flags | None = None
+    ) -> Forecast:
         """Each region's path from its cluster's model. `anomalous` gives the flags of a panel of other regions."""
         if anomalous is None:
             anomalous = np.array([region in self.anomalous for region in panel.regions])
@@ -92,10 +94,10 @@ class FittedClusters:
             if not len(rows := np.flatnonzero(members)):
                 continue
             if self.pooled[cluster]:
-                part = self.models[cluster].forecast(panel, levels=levels).select(rows)
+                part = self.models[cluster].forecast(panel, levels=levels, changes=changes).select(rows)
                 label = f"{CLUSTERS[cluster]} cluster, too small to train: pooled model" if anomalous.any() else None
             else:
-                part = self.models[cluster].forecast(panel.select(rows), levels=levels)
+                part = self.models[cluster].forecast(panel.select(rows), levels=levels, changes=changes)
                 label = "anomalous cluster" if cluster else None
             parts.append(
                 replace(part, notes=tuple("; ".join(filter(None, (own, label))) or None for own in part.notes))

@@ -73,7 +73,12 @@ def region_notes(panel: Panel, history: LogPanel) -> tuple[str | None, ...]:
     first = int(panel.frequency.number(panel.start))
     rows = {region: row for row, region in enumerate(panel.regions)}
     for each in panel.corrections or ():
-        if each.region in rows and each.period - first >= panel.length - history.per_year:
-            what = "rescaled before" if each.factor else "set aside in"
-            notes[rows[each.region]].append(f"{each.target} {what} {panel.label(each.period - first)}")
+        what = (
+            f"{each.target} {'rescaled before' if each.factor else 'set aside in'} {panel.label(each.period - first)}"
+        )
+        if each.region is None:
+            for note in notes:
+                note.append(what)
+        elif each.region in rows and each.period - first >= panel.length - history.per_year:
+            notes[rows[each.region]].append(what)
     return tuple("; ".join(note) or None for note in notes)

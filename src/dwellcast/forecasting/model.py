@@ -20,7 +20,7 @@ from dwellcast.forecasting.calibration import BandSettings, Spread, calibrate, n
 from dwellcast.forecasting.columns import Bases, band_columns, change_columns, region_notes
 from dwellcast.forecasting.predictor import Predictor
 from dwellcast.forecasting.result import Forecast
-from dwellcast.forecasting.underlying import underlying_price
+from dwellcast.forecasting.underlying import Underlying, underlying_price
 from dwellcast.forecasting.windows.channels import MarketDefinition
 from dwellcast.forecasting.windows.edge import from_the_edge
 from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
@@ -72,7 +72,8 @@ class Model(ABC):
     def fit(self, panel: Panel, *, horizon: int | None = None) -> FittedModel:
         """Learn to forecast `horizon` periods (a year by default), and calibrate the bands."""
         horizon = checked_horizon(horizon, panel.frequency)
-        history = LogPanel(forecastable(replace(screened(panel), scenario={}), self.least_years(panel)))
+        panel = screened(replace(panel, scenario={}) if panel.scenario else panel)
+        history = LogPanel.of(forecastable(panel, self.least_years(panel)))
         if (length := max(history.edge) + 1) < history.length:
             # The few series that run on past the market's edge have nothing to teach.
             history = LogPanel(history.panel.head(length))
@@ -116,10 +117,13 @@ class FittedModel:
                 f"but this panel has {panel.frequency.name.lower()} {' and '.join(panel.targets)}. Fit it again."
             )
         panel = self.predictor.taken(screened(panel))
-        return LogPanel(panel if "volume" in self.targets else replace(panel, volume=None), self.definition)
+        return LogPanel.of(panel if panel.targets == self.targets else replace(panel, volume=None), self.definition)
 
-    def forecast(self, panel: Panel, *, levels: Sequence[float] = ()) -> Forecast:
-        """Every region's path from the panel's last period. `levels`, in percent, adds bands to those at 80 and 95."""
+    def forecast(self, panel: Panel, *, levels: Sequence[float] = (), changes: bool = True) -> Forecast:
+        """Every region's path from the panel's last period. `levels`, in percent, adds bands to those at 80 and 95.
+
+        Without `changes` there are only paths and bands, which is all that a backtest scores.
+        """
         check_levels(levels)
         panel = screened(panel)
         history = self.history(panel)
@@ -134,25 +138,18 @@ class FittedModel:
 
             return history.apply(predict, rows, predictor.length)
 
-        steps = np.arange(1 - year, self.horizon + 1)
-        paths = from_the_edge(history, evaluate, history.now().region, steps)
+        # A whole year is always worked out, so that asking for less does not even change the rounding.
+        steps = np.arange(1 - year, max(self.horizon, year) + 1)
+        paths = from_the_edge(history, evaluate, history.now().region, steps)[..., : year + self.horizon]
         paths[history.count == 0] = np.nan
         logs, bands = paths[:, :, 0, year:], self._bands(history, paths[:, 0, 1:, year:])
 
-        # The last year is as it was observed or moved with the market, and past the edge as it is forecast.
-        columns, edge = history.length - 1 + steps[:year], np.maximum(history.source[:, 0, -1:], history.edge[0])
-        last_year = np.where(columns <= edge, history.filled[:, 0, np.maximum(columns, 0)], paths[:, 0, 0, :year])
-        underlying = underlying_price(history)
-        today = np.where(history.seen[:, 0, -1], underlying.level, last_year[:, -1] - underlying.season[:, -1])
-        change = logs[:, 0] - underlying.season[:, np.arange(self.horizon) % year] - today[:, None]
-        bases = Bases(np.hstack([last_year, logs[:, 0]])[:, : self.horizon], today, change)
-        return Forecast(
-            panel=panel,
-            model=self.model.name,
-            columns=band_columns(logs, bands, levels) | change_columns(logs[:, 0], bands[0], bases, underlying),
-            notes=region_notes(panel, history),
-            facts=self.facts,
-        )
+        columns = band_columns(logs, bands, levels)
+        if changes:
+            underlying = underlying_price(history)
+            columns |= change_columns(logs[:, 0], bands[0], _bases(history, paths[:, 0, 0], underlying), underlying)
+        notes = region_notes(panel, history)
+        return Forecast(panel=panel, model=self.model.name, columns=columns, notes=notes, facts=self.facts)
 
     def _bands(self, history: LogPanel, own: Float[np.ndarray, "region edge horizon"]) -> list[Band]:
         """For each target, at each series' real distance from its last observation. `own` is the predictor's."""
@@ -177,6 +174,16 @@ class FittedModel:
                 f"these prices are {ratio} than those that the model was fitted on, so they are another kind of "
                 "series, as raw medians are beside a smoothed index. Refit the model on them: leave out --load."
             )
+
+
+def _bases(history: LogPanel, path: Float[np.ndarray, "region year+horizon"], underlying: Underlying) -> Bases:
+    """The last year is as it was observed or moved with the market, and past the edge as `path` forecasts it."""
+    year, logs = history.per_year, path[:, history.per_year :]
+    periods, edge = history.length + np.arange(-year, 0), np.maximum(history.source[:, 0, -1:], history.edge[0])
+    last_year = np.where(periods <= edge, history.filled[:, 0, np.maximum(periods, 0)], path[:, :year])
+    today = np.where(history.seen[:, 0, -1], underlying.level, last_year[:, -1] - underlying.season[:, -1])
+    change = logs - underlying.season[:, np.arange(logs.shape[1]) % year] - today[:, None]
+    return Bases(np.hstack([last_year, logs])[:, :-year], today, change)
 
 
 def _roughness(history: LogPanel) -> float:

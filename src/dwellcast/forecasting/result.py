@@ -11,6 +11,7 @@ import polars as pl
 from jaxtyping import Float
 
 from dwellcast.data.panel import Panel
+from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.bands import PERCENTS
 from dwellcast.result import Result, check_choice
 
@@ -49,6 +50,21 @@ class Forecast(Result):
         numbers = {name: grid.ravel() for name, grid in self.columns.items()}
         note = {"note": pl.Series(self.notes, dtype=pl.String).gather(rows)}
         return pl.DataFrame(self.panel.region_columns(rows) | keys | numbers | note, nan_to_null=True)
+
+    def to_nixtla(self, target: str = "price") -> pl.DataFrame:
+        """One target as Nixtla's libraries give a forecast: `unique_id`, `ds`, `NAME`, `NAME-lo-80` and so on.
+
+        NAME is the model's. Periods are dated by their last day if the source's were.
+        """
+        if target not in self.panel.targets:
+            raise DwellcastError(f"there is no forecast of {target!r}. Choose from {', '.join(self.panel.targets)}.")
+        bands = pl.col(rf"^{target}_(lo|hi).*$").name.replace(rf"^{target}_(lo|hi)", f"{self.model}-${{1}}-")
+        return self.to_polars().select(
+            pl.col("region").alias("unique_id"),
+            self.panel.as_dated().alias("ds"),
+            pl.col(target).alias(self.model),
+            bands,
+        )
 
     def select(self, rows: Sequence[int] | np.ndarray) -> Forecast:
         """The forecasts of the regions at these rows."""

@@ -109,8 +109,7 @@ def _ready(data: Panel | Sales, name: str) -> Part:
     """What has already been read, to be filtered or joined with more."""
     layout = Layout(name="already read", roles={}, sales=isinstance(data, Sales), currency=data.currency, nominal=0)
     if isinstance(data, Panel):
-        end = pl.col("period").dt.offset_by(f"{data.frequency.value}mo").dt.offset_by("-1d")
-        return _typed(data.to_polars().with_columns(end if data.month_ends else "period"), name, layout)
+        return _typed(data.to_polars().with_columns(data.as_dated()), name, layout)
     start = min((each.provisional_from for each in data.coverage if each.provisional_from), default=None)
     layout = replace(layout, traits={trait: trait for trait in data.traits}, provisional=lambda _: start)
     return _typed(data.table.select(*(name for name in COLUMNS if name in data.table), *data.traits), name, layout)

@@ -13,6 +13,7 @@ import polars as pl
 
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import COLUMNS, Sales
+from dwellcast.data.screening import correction_lines
 from dwellcast.errors import DwellcastError
 from dwellcast.result import Result
 from dwellcast.wording import counted, listed
@@ -95,7 +96,7 @@ class Reading(Result):
             lines.append("No prices: a file of them is needed beside this for a forecast")
         else:
             lines += _about_panel(self.found if isinstance(self.found, Panel) else self.found.to_panel())
-        return lines + list(self.notes) + [f"Note: {caution}" for caution in self.cautions]
+        return lines + self._corrections() + list(self.notes) + [f"Note: {caution}" for caution in self.cautions]
 
     def warnings(self) -> list[str]:
         """The few lines that every verb prints: what was dropped, guessed or set aside."""
@@ -107,8 +108,12 @@ class Reading(Result):
                 reasons = itemised(dropped)
                 read = counted(sum(entry.read for entry in entries), noun)
                 lines.append(f"left out {dropped.total():,} of {read}: {reasons}")
+        lines += self._corrections()
         more = len(self.cautions) - 6
         return lines + list(self.cautions[:6]) + [f"{more:,} more notes, which `dwellcast inspect` lists"] * (more > 0)
+
+    def _corrections(self) -> list[str]:
+        return correction_lines(self.found) if isinstance(self.found, Panel) else []
 
     def to_polars(self) -> pl.DataFrame:
         """A row for each table: `file, kind, counted, read, kept, dropped`, then a column for each reason."""

@@ -13,7 +13,8 @@ from dwellcast.forecasting.predictor import Predictor
 from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.forecasting.windows.window import Window
 
-_CALIBRATION_ROWS = 20_000
+_CALIBRATION_ROWS = 4000
+"""Five times as many move the coverage of real panels' bands by under a point."""
 
 
 class Rule(Model):

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from dwellcast.data.gaps import last_seen
 from dwellcast.data.medians import median, robust_deviation
 from dwellcast.forecasting.windows.neighbours import neighbour_mean
-from dwellcast.forecasting.windows.window import LogSeries, Window, changes
+from dwellcast.forecasting.windows.window import Influence, LogSeries, Window, changes
 
 
 class Rows(NamedTuple):
@@ -123,18 +123,22 @@ class Channels:
         known = (last <= rows.origin[:, None]) & (self.count[rows.region] > 0)
         latest = self.logs[rows.region[:, None], np.arange(last.shape[1]), last]
         local = self.local_window(rows, length)
+        local.values[~known] = 0
         return Window(
             market=self.market(rows.origin, length),
-            local=local._replace(values=local.values * known[..., None]),
+            local=local,
             nearby=_cut(self._nearby, rows, length),
-            has_nearby=_cut(self._has_nearby, rows, length),
-            share=_cut(self._paired, rows, length) * _cut(self._weight, rows.of_market(), length),
             latest=np.where(known, latest, 0),
             known=known,
             covariates=np.zeros((len(known), 0, length)),
             region=rows.region,
             period=self.first + rows.origin,
         )
+
+    def influence(self, rows: Rows, length: int) -> Influence:
+        """For the same periods as `window`."""
+        share = _cut(self._paired, rows, length) * _cut(self._weight, rows.of_market(), length)
+        return Influence(share, _cut(self._has_nearby, rows, length))
 
     def following(self, rows: Rows, horizon: int) -> tuple[np.ndarray, np.ndarray]:
         """The market and the local remainder [row, channel, horizon] after each origin; NaN where not observed."""
@@ -167,13 +171,17 @@ def known_so_far(values: Float[np.ndarray, "origin horizon ..."], memory: float 
 
 def _cut(grid: np.ndarray, rows: Rows, length: int, *, repeat: bool = False) -> np.ndarray:
     """Periods before the panel's first are zero, or repeat it."""
-    first, last = rows.region.min(), rows.region.max()
-    own = grid[first : last + 1]
-    padded = np.concatenate([np.repeat(own[..., :1] * repeat, length - 1, axis=-1), own], axis=-1)
-    return sliding_window_view(padded, length, axis=-1)[rows.region - first, :, rows.origin]
+    first, start = rows.region.min(), rows.origin - length + 1
+    own = grid[first : rows.region.max() + 1]
+    if (before := max(-start.min(), 0)) > 0:
+        own = np.concatenate([np.repeat(own[..., :1] * repeat, before, axis=-1), own], axis=-1)
+    windows = as_strided(own, (*own.shape[:2], own.shape[2] - length + 1, length), (*own.strides, own.strides[2]))
+    return windows[rows.region - first, :, start + before]
 
 
 def _series(values: np.ndarray, seen: np.ndarray, source: np.ndarray, rows: Rows, length: int) -> LogSeries:
     start = (rows.origin - length + 1).astype(np.int32)[:, None, None]
-    within = np.clip(_cut(source, rows, length, repeat=True) - start, 0, length - 1)
+    within = _cut(source, rows, length, repeat=True)
+    within -= start
+    within.clip(0, length - 1, out=within)
     return LogSeries(_cut(values, rows, length, repeat=True), _cut(seen, rows, length), within)

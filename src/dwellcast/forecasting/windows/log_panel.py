@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from weakref import WeakValueDictionary
 
 import numpy as np
 from jaxtyping import Float
@@ -12,10 +13,11 @@ from dwellcast.data.gaps import carried_forward, interpolated
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.windows.channels import Channels, MarketDefinition, Rows, ahead
-from dwellcast.forecasting.windows.window import Drivers, Window, to_logs
+from dwellcast.forecasting.windows.window import Drivers, Influence, Window, to_logs
 from dwellcast.parallel import Answer, in_threads
 
 TOO_SPARSE = "no region has a long enough run of prices to learn from. Use larger regions, or a longer span of dates."
+_IN_USE: WeakValueDictionary[tuple[int, MarketDefinition], LogPanel] = WeakValueDictionary()
 
 
 class LogPanel(Channels):
@@ -35,6 +37,13 @@ class LogPanel(Channels):
             # Like a log for counts, yet defined for a rate of zero or less.
             self.drivers = Channels(np.arcsinh(values), per_year, first, definition)
             self._national = np.array([is_national(grid) for grid in panel.covariates.values()])
+
+    @staticmethod
+    def of(panel: Panel, definition: MarketDefinition = MarketDefinition()) -> LogPanel:
+        """One that is shared for as long as any caller holds it, so that several models split the panel once."""
+        if (history := _IN_USE.get(key := (id(panel), definition))) is None:
+            history = _IN_USE[key] = LogPanel(panel, definition)
+        return history
 
     def now(self) -> Rows:
         """Every region at the last period."""
@@ -64,12 +73,17 @@ class LogPanel(Channels):
         if self.drivers is None:
             return window
         past = self.drivers.window(rows, length)
-        # A national series cannot move in one region alone.
-        past = past._replace(share=np.where(self._national[:, None], past.share > 0, past.share))
         # Only a forecast from the edge may follow the scenario; covariates since that origin are then known too.
         at_end = (rows.origin >= self.edge.min())[:, None, None] & self._has_scenario
         market, local = (np.where(at_end, part, np.nan) for part in self.drivers.following(rows, self._planned))
         return window._replace(covariates=self._covariates(rows, length), drivers=Drivers(past, market, local))
+
+    def driver_influence(self, rows: Rows, length: int) -> Influence | None:
+        """A national series cannot move in one region alone."""
+        if self.drivers is None:
+            return None
+        found = self.drivers.influence(rows, length)
+        return found._replace(share=np.where(self._national[:, None], found.share > 0, found.share))
 
     def _covariates(self, rows: Rows, length: int) -> np.ndarray:
         values = np.stack([grid[rows.region] for grid in self.panel.covariates.values()], axis=1)

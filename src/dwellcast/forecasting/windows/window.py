@@ -75,16 +75,21 @@ class Drivers(NamedTuple):
     local: Float[Array, "row covariate step"]
 
 
+class Influence(NamedTuple):
+    """How a change in a region reaches the rest of its window."""
+
+    share: Float[Array, "row target period"]
+    """The region's weight in the market's change."""
+    has_nearby: Bool[Array, "row target period"]
+
+
 class Window(NamedTuple):
     """The periods up to and including each row's origin. A region's logs are `market + local`."""
 
     market: LogSeries
     local: LogSeries
     nearby: Float[Array, "row target period"]
-    """The neighbours' mean change less the market's; zero where `has_nearby` is false."""
-    has_nearby: Bool[Array, "row target period"]
-    share: Float[Array, "row target period"]
-    """The region's weight in the market's change."""
+    """The neighbours' mean change less the market's; zero where there are none."""
     latest: Float[Array, "row target"]
     """The last log that was observed."""
     known: Bool[Array, "row target"]
@@ -99,7 +104,7 @@ class Window(NamedTuple):
 
     def last(self, length: int) -> Window:
         """A shorter window with the same origin."""
-        grids = {name: getattr(self, name)[..., -length:] for name in ("nearby", "has_nearby", "share", "covariates")}
+        grids = {name: getattr(self, name)[..., -length:] for name in ("nearby", "covariates")}
         drivers = self.drivers and self.drivers._replace(past=self.drivers.past.last(length))
         return self._replace(market=self.market.last(length), local=self.local.last(length), drivers=drivers, **grids)
 
@@ -121,16 +126,16 @@ class Window(NamedTuple):
         still = self.local._replace(values=xp.broadcast_to(local[..., -1:], local.shape))
         return self._replace(local=still, nearby=0 * self.nearby)
 
-    def nudged(self, step: Float[Array, "#row target period"]) -> Window:
+    def nudged(self, step: Float[Array, "#row target period"], influence: Influence) -> Window:
         """The window that results when the region's observed logs rise by `step`, and no other region's do."""
         xp = namespace(step)
         step = step * self.local.seen
         before = xp.concatenate([self.market.source[..., :1], self.market.source[..., :-1]], axis=-1)
-        pull = self.share * (step - xp.take_along_axis(step, before, axis=-1))
+        pull = influence.share * (step - xp.take_along_axis(step, before, axis=-1))
         market = xp.cumsum(pull, axis=-1)
         return self._replace(
             market=self.market._replace(values=self.market.values + market),
             local=self.local._replace(values=self.local.values + self.local.carry((step - market) * self.local.seen)),
-            nearby=self.nearby - pull * self.has_nearby,
+            nearby=self.nearby - pull * influence.has_nearby,
             latest=self.latest + self.local.carry(step)[..., -1],
         )

@@ -17,7 +17,7 @@ from dwellcast.forecasting.models.ex_kan.tuning import Tuning
 from dwellcast.forecasting.windows.channels import Rows
 from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.forecasting.windows.split import Split, split_rows
-from dwellcast.forecasting.windows.window import held_to
+from dwellcast.forecasting.windows.window import Window, held_to
 from dwellcast.parallel import in_threads
 
 Outputs = Float[np.ndarray, "row target horizon"]
@@ -39,7 +39,12 @@ class Departures:
     def fit(
         cls, history: LogPanel, rows: Rows, weights: np.ndarray, length: int, horizon: int, tuning: Tuning
     ) -> Departures:
-        measured = history.each(lambda window: measure(window, history.panel.frequency, tuning), rows, length)
+        def measured_roughly(window: Window) -> LocalMeasures:
+            """Single precision is enough to learn from, and twice as quick."""
+            local = window.local._replace(values=window.local.values.astype(np.float32))
+            return measure(window._replace(local=local), history.panel.frequency, tuning)
+
+        measured = history.each(measured_roughly, rows, length)
         local = LocalMeasures(*map(np.concatenate, zip(*measured, strict=True)))
         scaler = InputScaler.fit(local)
         inputs = scaler(local, tuning)

@@ -110,6 +110,8 @@ class ExKanPredictor(Predictor):
             raise DwellcastError(
                 f"the model was fitted without {listed(sorted(unknown))}, so it has no scenario for it."
             )
+        if tuple(panel.covariates) == self.covariates:
+            return panel
         return replace(panel, covariates={name: panel.covariates[name] for name in self.covariates})
 
     def __call__(self, window: Window, steps: int | None = None) -> Logs:
