@@ -6,6 +6,7 @@ from .api.forecast import forecast as forecast
 from .api.inspect import inspect as inspect
 from .api.inspect import read as read
 from .api.reconstruct import reconstruct as reconstruct
+from .api.risk import risk as risk
 from .api.run import run as run
 from .api.simulate import simulate as simulate
 from .api.study import study as study
@@ -15,6 +16,7 @@ from .data.sales import Sales as Sales
 from .detection.egcn.detector import Egcn as Egcn
 from .detection.result import Anomalies as Anomalies
 from .detection.settings import DetectionSettings as DetectionSettings
+from .downside.result import Risk as Risk
 from .errors import DwellcastError as DwellcastError
 from .evaluation.backtest import Backtest as Backtest
 from .explanation.result import Explanation as Explanation

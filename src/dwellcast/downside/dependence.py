@@ -1,0 +1,79 @@
+"""How forecast errors hang together: across regions, as past surprises did, and through time, as the bands widen."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from dwellcast.downside.settings import PathSettings
+from dwellcast.forecasting.windows.log_panel import LogPanel
+
+_EXPONENTS = (0.5, 1.25)
+"""A random walk's bands widen as the square root of time. A smoothed index's widen a little faster than time."""
+
+
+class Loadings(NamedTuple):
+    """A region's standardised error is market * f + local . g + own * e, for independent shocks f, g and e."""
+
+    market: Float[np.ndarray, " region"]
+    local: Float[np.ndarray, "region factor"]
+    """Regions whose past surprises went together, as neighbours' do, load on the same factors."""
+    own: Float[np.ndarray, " region"]
+
+
+def loadings(history: LogPanel, settings: PathSettings) -> Loadings:
+    """The correlations of past surprises, shrunk toward one market factor as far as the past is short."""
+    surprise, seen = _surprises(history, settings)
+    years = seen.sum(1) / 2
+    trust = years / (years + settings.prior_years)
+    market = _unit(surprise.sum(0) / np.maximum(seen.sum(0), 1) * seen)
+    surprise = _unit(surprise)
+    correlation = (surprise * market).sum(1)
+    # With one region, or two, much of the market is each region itself, and the residuals carry the correction.
+    longest = trust.max()
+    typical = np.average(correlation, weights=years + 1e-9)
+    typical = np.sqrt(longest * typical**2 + (1 - longest) * settings.usual_share)
+    departure = correlation - np.average(correlation, weights=years + 1e-9)
+    shared = np.clip(typical + trust * departure, -0.999, 0.999)
+    local = _unit(surprise - correlation[:, None] * market) * np.sqrt(trust * (1 - shared**2))[:, None]
+    return Loadings(shared, local, np.sqrt(np.maximum(1 - shared**2 - (local**2).sum(1), 0)))
+
+
+def persistence(widths: Float[np.ndarray, "region horizon"]) -> Float[np.ndarray, "horizon shock"]:
+    """Weights that turn independent shocks into standardised errors, whose size grows as the typical band does.
+
+    If the error h periods ahead is the sum over j < h of weight_j * shock_(h - j), and its deviation is h^p, then
+
+        weight_j^2 = (j + 1)^2p - j^2p
+    """
+    steps, typical = np.arange(1.0, widths.shape[1] + 1), np.log(np.nanmedian(widths, 0) + 1e-12)
+    power = np.clip(np.polyfit(np.log(steps), typical, 1)[0] if len(steps) > 1 else 1, *_EXPONENTS)
+    weights, lag = np.sqrt(np.diff(steps ** (2 * power), prepend=0)), (steps[:, None] - steps).astype(int)
+    return np.tril(weights[np.abs(lag)]) / steps[:, None] ** power
+
+
+def _surprises(
+    history: LogPanel, settings: PathSettings
+) -> tuple[Float[np.ndarray, "region half_year"], Bool[np.ndarray, "region half_year"]]:
+    """Standardised, and zero where unknown. Yearly means of the price leave out the season and most of the noise."""
+    year = history.per_year
+    ends = np.arange(history.length, 3 * year - 1, -(year // 2))[: 2 * settings.memory_years]
+
+    def yearly(grid: np.ndarray) -> Float[np.ndarray, "3 region half_year"]:
+        totals = np.pad(grid, ((0, 0), (1, 0))).cumsum(1)
+        return np.stack([totals[:, end] - totals[:, end - year] for end in ends - year * np.arange(3)[:, None]]) / year
+
+    now, before, earlier = yearly(np.nan_to_num(history.filled[:, 0]))
+    seen = yearly(history.seen[:, 0]).min(0) >= 0.5
+    count = np.maximum(seen.sum(1, keepdims=True), 1)
+    surprise = (now - before - settings.carry_over * (before - earlier)) * seen
+    surprise = (surprise - surprise.sum(1, keepdims=True) / count) * seen
+    return _unit(surprise) * np.sqrt(count), seen
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    """Each row scaled to a length of one, unless it is only rounding error."""
+    length = np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows / np.where(length > 1e-9, length, np.inf)

@@ -1,0 +1,92 @@
+"""From sample paths to the figures that describe the downside of each region, each group and the market."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from dwellcast.downside.paths import Draws, Paths, Rows
+from dwellcast.forecasting.totals import aggregates
+
+_AROUND_1_IN_20 = (0.025, 0.075)
+
+
+class Falls(NamedTuple):
+    """Each change is a fraction of today's underlying price. NaN for a series that has no price."""
+
+    below_today: Float[np.ndarray, " series"]
+    """The chance of ending below today's price."""
+    chances: Float[np.ndarray, "series fall"]
+    """Of each fall, at any time."""
+    worst_median: Float[np.ndarray, " series"]
+    worst_1_in_20: Float[np.ndarray, " series"]
+    """The depth of a path's lowest point, which is zero if it never falls below today's price."""
+    median_path: Float[np.ndarray, "series horizon"]
+    bad_path: Float[np.ndarray, "series horizon"]
+    """The 1-in-20 path: the mean of those whose worst fall is about `worst_1_in_20`, set to bottom out just there."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Falls]) -> Falls:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Totals(NamedTuple):
+    """The whole market, then each group."""
+
+    names: tuple[str, ...]
+    past: Float[np.ndarray, "total period"]
+    today: Float[np.ndarray, " total"]
+    changes: Float[np.ndarray, "total horizon path"]
+    """The log of the mean underlying price over today's."""
+
+
+def measure(changes: Draws, falls: Sequence[float]) -> Falls:
+    """`falls` are in percent."""
+    lowest, (series, horizon, count) = changes.min(1), changes.shape
+    order = lowest.argsort()
+    median, bad = np.quantile(lowest, [0.5, 0.05], axis=1).astype(float)
+    first, last = (round(level * count) for level in _AROUND_1_IN_20)
+    path = changes[np.arange(series)[:, None], :, order[:, first:last]].mean(1, dtype=float)
+    # The paths bottom out at different times, so their mean is shallower than they are.
+    ramp = np.minimum(np.arange(1, horizon + 1) / (path.argmin(1)[:, None] + 1), 1)
+    path = np.maximum(path + (bad - path.min(1))[:, None] * ramp, bad[:, None])
+    return Falls(
+        below_today=np.where(np.isnan(bad), np.nan, (changes[:, -1] < 0).mean(1)),
+        chances=np.where(
+            np.isnan(bad)[:, None], np.nan, (lowest[..., None] <= np.log1p(-np.array(falls) / 100)).mean(1)
+        ),
+        worst_median=np.abs(np.expm1(np.minimum(median, 0))),
+        worst_1_in_20=np.abs(np.expm1(np.minimum(bad, 0))),
+        median_path=np.expm1(np.sort(changes)[..., (count - 1) // 2 : count // 2 + 1].mean(-1, dtype=float)),
+        bad_path=np.expm1(path),
+    )
+
+
+def measure_all(paths: Paths, falls: Sequence[float]) -> tuple[Falls, Totals]:
+    """Every region's falls, and the totals' paths, in one pass."""
+    means, today = aggregates(paths.forecast.panel), np.nan_to_num(paths.today)
+    starts = np.cumsum([0, *(len(mean.names) for mean in means)])
+    sums = np.zeros((starts[-1], paths.forecast.horizon, paths.count), np.float32)
+    levels = np.concatenate([mean(today) for mean in means])
+    members = [mean.member + start for mean, start in zip(means, starts, strict=False)]
+    shares = [mean.weight * today / levels[member].clip(1e-300) for mean, member in zip(means, members, strict=True)]
+
+    def work(rows: Rows) -> tuple[Rows, Falls, Draws]:
+        changes = paths.changes(rows)
+        return rows, measure(changes, falls), np.exp(changes, out=changes)
+
+    parts = []
+    for rows, part, ratios in paths.each(work):
+        parts.append(part)
+        for member, share in zip(members, shares, strict=True):
+            for row, ratio in zip(rows, ratios, strict=True):
+                if share[row]:
+                    sums[member[row]] += np.float32(share[row]) * ratio
+    sums[levels == 0] = np.nan
+    names = tuple(name for mean in means for name in mean.names)
+    past = np.concatenate([mean(np.exp(paths.history.filled[:, 0])) for mean in means])
+    past[levels == 0] = levels[levels == 0] = np.nan
+    return Falls.joined(parts), Totals(names, past, levels, np.log(sums, out=sums))

@@ -1,0 +1,164 @@
+"""Joint sample paths: dependent standardised errors, laid over each region's forecast and bands.
+
+The draws for one region and period keep their order and are stretched, piece by piece, until their quantiles are
+the forecast's. So paths agree with the bands whatever the dependence, and any model with bands will do.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from dwellcast.downside.dependence import Loadings, loadings, persistence
+from dwellcast.downside.settings import PathSettings
+from dwellcast.forecasting.bands import Band, Grid
+from dwellcast.forecasting.result import Forecast
+from dwellcast.forecasting.underlying import Underlying, underlying_price
+from dwellcast.forecasting.windows.log_panel import LogPanel
+from dwellcast.parallel import Answer, in_threads
+
+Draws = Float[np.ndarray, "region horizon path"]
+Rows = Int[np.ndarray, " region"]
+_EDGES = ("price_lo95", "price_lo80", "price", "price_hi80", "price_hi95")
+_LEVELS = np.array([0.025, 0.1, 0.5, 0.9, 0.975])
+_CHUNK = 2**18
+"""Draws at a time: few enough to stay in the processor's cache."""
+_SHARED, _OWN, _NOISE = range(3)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Paths:
+    """The recipe for every path. Draws are made afresh for a few regions at a time, and are the same each time."""
+
+    forecast: Forecast
+    history: LogPanel
+    underlying: Underlying
+    edges: Float[np.ndarray, "region horizon level"]
+    """The errors at `_LEVELS`, in logs."""
+    lasting: Grid
+    """The share of those errors that belongs to the underlying price."""
+    loadings: Loadings
+    persistence: Float[np.ndarray, "horizon shock"]
+    count: int
+    seed: int
+    settings: PathSettings
+
+    @classmethod
+    def of(cls, forecast: Forecast, count: int, seed: int, settings: PathSettings = PathSettings()) -> Paths:
+        history = LogPanel(replace(forecast.panel, volume=None, covariates={}, scenario={}, coordinates=None))
+        underlying = underlying_price(history)
+        edges = np.log(np.stack([forecast.columns[name] / forecast.columns["price"] for name in _EDGES], axis=-1))
+        lasting = underlying.lasting_share(Band.through(np.moveaxis(edges[..., [0, 1, 3, 4]], -1, 0)))
+        return cls(
+            forecast=forecast,
+            history=history,
+            underlying=underlying,
+            edges=edges,
+            lasting=lasting,
+            loadings=loadings(history, settings),
+            persistence=persistence(lasting * (edges[..., 3] - edges[..., 1])).astype(np.float32),
+            count=count,
+            seed=seed,
+            settings=settings,
+        )
+
+    @property
+    def today(self) -> Float[np.ndarray, " region"]:
+        """The underlying price, from which every change is measured."""
+        return self.forecast.columns["underlying_price"][:, 0]
+
+    def each(self, work: Callable[[Rows], Answer], rows: Rows | None = None) -> Iterator[Answer]:
+        """A function of these regions, or of them all, taken a few at a time."""
+        rows = np.arange(len(self.edges)) if rows is None else rows
+        size = max(_CHUNK // (self.forecast.horizon * self.count), 1)
+        self._shared  # noqa: B018 (drawn once, before the threads start)
+        return in_threads(work, [rows[start : start + size] for start in range(0, len(rows), size)])
+
+    def changes(self, rows: Rows) -> Draws:
+        """The log of the underlying price over today's."""
+        return self._changes(rows, self._errors(rows))
+
+    def with_prices(self, rows: Rows) -> tuple[Draws, Draws]:
+        """`changes`, and the prices that would be published: with their season, and the noise of each period."""
+        errors, lasting = self._errors(rows), _column(self.lasting[rows])
+        noisy = lasting * errors + np.sqrt(1 - lasting**2) * self._independent(rows, _NOISE)
+        prices = self.forecast.columns["price"][rows, :, None] * np.exp(self._stretched(rows, noisy))
+        return self._changes(rows, errors), prices
+
+    def apart_from_market(self, rows: Rows) -> Draws:
+        """The errors of the underlying price that are left once the market's path is given, in logs."""
+        return self._local(rows) * _column(self.deviation(rows))
+
+    def deviation(self, rows: Rows | slice) -> Grid:
+        """Of the underlying price's error, were it normal with the same 80% band."""
+        return self.lasting[rows] * (self.edges[rows, :, 3] - self.edges[rows, :, 1]) / 2.563
+
+    @cached_property
+    def _shared(self) -> Float[np.ndarray, "1+factor horizon path"]:
+        """The market's errors, then the local factors'. The market's lean to the downside, so falls are more shared."""
+        shape = (1 + self.loadings.local.shape[1], self.forecast.horizon, self.count)
+        shared = self.persistence @ np.random.default_rng([self.seed, _SHARED]).standard_normal(shape, np.float32)
+        market = shared[0] - self.settings.lean * np.abs(shared[0])
+        shared[0] = (market - market.mean(1, keepdims=True)) / market.std(1, keepdims=True)
+        return shared
+
+    def _independent(self, rows: Rows, stream: int) -> Draws:
+        draws = np.empty((len(rows), self.forecast.horizon, self.count), np.float32)
+        for row, out in zip(rows, draws, strict=True):
+            np.random.default_rng([self.seed, stream, row]).standard_normal(dtype=np.float32, out=out)
+        return draws
+
+    def _local(self, rows: Rows) -> Draws:
+        errors = (_column(self.loadings.own[rows, None]) * self.persistence) @ self._independent(rows, _OWN)
+        errors += np.tensordot(self.loadings.local[rows].astype(np.float32), self._shared[1:], 1)
+        return errors
+
+    def _errors(self, rows: Rows) -> Draws:
+        return self._local(rows) + _column(self.loadings.market[rows, None]) * self._shared[0]
+
+    def _changes(self, rows: Rows, errors: Draws) -> Draws:
+        centre = np.log1p(self.forecast.columns["change"][rows])
+        return _column(centre) + _column(self.lasting[rows]) * self._stretched(rows, errors)
+
+    def _stretched(self, rows: Rows, errors: Draws) -> Draws:
+        """Standardised errors as errors of the log price. The chance of being below today's is one more quantile."""
+        columns, edges = self.forecast.columns, np.nan_to_num(self.edges[rows])
+        chance = np.nan_to_num(columns["chance_below_today"][rows])
+        inside = (chance > _LEVELS[0]) & (chance < _LEVELS[-1])
+        today = np.where(inside, -np.log1p(columns["change"][rows]) / self.lasting[rows], 0)
+        levels = np.dstack([np.broadcast_to(_LEVELS, edges.shape), np.where(inside, chance, 0.5)])
+        return stretch(errors, np.sort(levels), np.sort(np.dstack([edges, today])))
+
+
+def stretch(
+    draws: Draws, levels: Float[np.ndarray, "region horizon knot"], values: Float[np.ndarray, "region horizon knot"]
+) -> Draws:
+    """The increasing, piecewise linear function of the draws whose quantiles at `levels` are `values`.
+
+    Each tail goes on at the slope across its last three knots, of which two may lie too close to give one.
+    """
+    place, ordered = levels * draws.shape[-1] - 0.5, np.sort(draws)
+    below, above = (np.take_along_axis(ordered, place.astype(int) + step, -1) for step in (0, 1))
+    knots = below + (above - below) * (place % 1)
+
+    def slope(first: int, last: int) -> np.ndarray:
+        return _column((values[..., last] - values[..., first]) / (knots[..., last] - knots[..., first]).clip(1e-5))
+
+    count = levels.shape[-1]
+    slopes = [slope(0, 2), *(slope(k, k + 1) for k in range(count - 1)), slope(-3, -1)]
+    result, work = _column(values[..., 0]) + slopes[0] * (draws - _column(knots[..., 0])), ordered
+    for k in range(count):
+        np.subtract(draws, _column(knots[..., k]), out=work)
+        np.maximum(work, 0, out=work)
+        work *= slopes[k + 1] - slopes[k]
+        result += work
+    return result
+
+
+def _column(values: np.ndarray) -> np.ndarray:
+    """To be spread over the paths."""
+    return values[..., None].astype(np.float32)
