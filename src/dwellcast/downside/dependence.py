@@ -31,12 +31,9 @@ def loadings(history: LogPanel, settings: PathSettings) -> Loadings:
     market = _unit(surprise.sum(0) / np.maximum(seen.sum(0), 1) * seen)
     surprise = _unit(surprise)
     correlation = (surprise * market).sum(1)
-    # With one region, or two, much of the market is each region itself, and the residuals carry the correction.
-    longest = trust.max()
-    typical = np.average(correlation, weights=years + 1e-9)
-    typical = np.sqrt(longest * typical**2 + (1 - longest) * settings.usual_share)
-    departure = correlation - np.average(correlation, weights=years + 1e-9)
-    shared = np.clip(typical + trust * departure, -0.999, 0.999)
+    mean = np.average(correlation, weights=years + 1e-9)
+    typical = np.sqrt(trust.max() * mean**2 + (1 - trust.max()) * settings.usual_share)
+    shared = np.clip(typical + trust * (correlation - mean), -0.999, 0.999)
     local = _unit(surprise - correlation[:, None] * market) * np.sqrt(trust * (1 - shared**2))[:, None]
     return Loadings(shared, local, np.sqrt(np.maximum(1 - shared**2 - (local**2).sum(1), 0)))
 
@@ -57,18 +54,21 @@ def persistence(widths: Float[np.ndarray, "region horizon"]) -> Float[np.ndarray
 def _surprises(
     history: LogPanel, settings: PathSettings
 ) -> tuple[Float[np.ndarray, "region half_year"], Bool[np.ndarray, "region half_year"]]:
-    """Standardised, and zero where unknown. Yearly means of the price leave out the season and most of the noise."""
+    """Each year's growth less the region's usual, standardised, and zero where unknown.
+
+    Growth is that of the year's mean price, which leaves out the season and most of the noise.
+    """
     year = history.per_year
-    ends = np.arange(history.length, 3 * year - 1, -(year // 2))[: 2 * settings.memory_years]
+    ends = np.arange(history.length, 2 * year - 1, -(year // 2))[: 2 * settings.memory_years]
 
-    def yearly(grid: np.ndarray) -> Float[np.ndarray, "3 region half_year"]:
+    def yearly(grid: np.ndarray) -> Float[np.ndarray, "2 region half_year"]:
         totals = np.pad(grid, ((0, 0), (1, 0))).cumsum(1)
-        return np.stack([totals[:, end] - totals[:, end - year] for end in ends - year * np.arange(3)[:, None]]) / year
+        return np.stack([totals[:, end] - totals[:, end - year] for end in ends - year * np.arange(2)[:, None]]) / year
 
-    now, before, earlier = yearly(np.nan_to_num(history.filled[:, 0]))
+    now, before = yearly(np.nan_to_num(history.filled[:, 0]))
     seen = yearly(history.seen[:, 0]).min(0) >= 0.5
     count = np.maximum(seen.sum(1, keepdims=True), 1)
-    surprise = (now - before - settings.carry_over * (before - earlier)) * seen
+    surprise = (now - before) * seen
     surprise = (surprise - surprise.sum(1, keepdims=True) / count) * seen
     return _unit(surprise) * np.sqrt(count), seen
 

@@ -18,10 +18,8 @@ FALLS = (5.0, 10.0, 20.0)
 class PathSettings:
     """Chosen by the quantile loss of the market's mean change, on the markets of `benchmarks/risk_settings.py`."""
 
-    memory_years: int = 30
+    memory_years: int = 20
     """How much of the past shows which regions move together."""
-    carry_over: float = 0.5
-    """A surprise is a year's growth less this share of the growth of the year before."""
     usual_share: float = 0.6
     prior_years: float = 4
     """The market's share of a surprise's variance is shrunk toward the usual one by this many years' worth."""
