@@ -32,9 +32,10 @@ def forecast(
 ) -> Forecast | UnitForecast:
     """Price and volume, with 80% and 95% bands, for `horizon` periods (a year by default).
 
-    `levels` adds bands, in percent. `market` adds the whole market, and the reading option `group` each group of
-    regions too. With `by="unit"`, which needs sales, the price of every unit. `save` keeps the fitted model in a
-    file, and `load` uses such a file in place of training. `clustered` fits the anomalous regions apart.
+    `levels` adds bands, in percent. `market` adds the whole market, as do the reading options `weights` and
+    `group`, which adds each group. With `by="unit"`, which needs sales, the price of every unit. `save` keeps the
+    fitted model in a file, and `load` uses such a file in place of training. `clustered` fits the anomalous regions
+    apart.
     """
     if by not in ("region", "unit"):
         raise DwellcastError(f"cannot forecast by {by!r}. Choose region or unit.")
@@ -60,7 +61,7 @@ def forecast(
     else:
         fitted = fitting.ready(chosen, panel, horizon)
         result = fitted.forecast(panel, levels=levels)
-    if market or panel.groups:
+    if market or panel.groups or panel.weights is not None:
         from dwellcast.forecasting.totals import with_totals
 
         result = with_totals(result, levels=levels)

@@ -23,6 +23,7 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "covariates": (list[str], "FILE[:COLUMN]", "Another series, such as a mortgage rate. May be repeated."),
     "scenario": (list[str], "FILE[:COLUMN]", "Future values of those series, for the forecast to suppose."),
     "group": (str, "COLUMN", "Forecast larger areas too, such as state, and the whole market."),
+    "weights": (str, "FILE[:COLUMN]", "Each region's housing stock or exposure, by which totals are weighted."),
     "dates": (DateOrder, "ORDER", "How to read 03/04/21: day-first, month-first or year-first."),
     "decimal": (DecimalMark, "point|comma", "The decimal mark, which decides how to read 1.234."),
     "currency": (str, "TEXT", "The unit of the prices, if the files do not give it."),

@@ -191,7 +191,7 @@ class Panel(Result):
         )
 
     def with_surroundings_of(self, other: Panel) -> Panel:
-        """Take on another panel's groups and covariates, and its scenario if both end together."""
+        """Take on another panel's groups, weights and covariates, and its scenario if both end together."""
         known = {region: row for row, region in enumerate(other.regions)}
         rows = np.array([known.get(region, -1) for region in self.regions])
         _, own, columns = np.intersect1d(self.periods, other.periods, return_indices=True)
@@ -208,6 +208,7 @@ class Panel(Result):
             covariates={**self.covariates, **covariates},
             scenario={**self.scenario, **{name: moved(grid) for name, grid in scenario.items()}},
             groups=tuple((*other.groups, "no group")[row] for row in rows) if other.groups else self.groups,
+            weights=self.weights if other.weights is None else np.append(other.weights, 0)[rows],
         )
 
     def _grids_at(self, index: Any) -> dict[str, Any]:

@@ -51,7 +51,9 @@ def gather(sources: tuple[Source, ...], options: ReadOptions) -> Gathered:
         if isinstance(source, Panel | Sales):
             found.parts.append(_ready(source, type(source).__name__))
             panel = source if isinstance(source, Panel) else source.surroundings
-            found.surroundings += [panel] if panel and (panel.groups or panel.covariates) else []
+            found.surroundings += (
+                [panel] if panel and (panel.groups or panel.covariates or panel.weights is not None) else []
+            )
             found.places.update(source.places if isinstance(source, Sales) else {})
         elif isinstance(source, str) and source.lower() == "texas" and not Path(source).exists():
             found.parts.append(_typed(texas.table(), "texas", Layout(name=texas.CREDIT, roles={}, currency="USD")))

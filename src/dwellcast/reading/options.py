@@ -36,6 +36,8 @@ class ReadOptions(TypedDict, total=False):
     """Values that those series are supposed to take after the last period."""
     group: str | None
     """The column that names the larger area which each region lies in."""
+    weights: TableSource | None
+    """Each region's housing stock or exposure, by which totals are weighted. `"FILE:COLUMN"` chooses the column."""
     dates: DateOrder | None
     """How to read 03/04/2021."""
     decimal: DecimalMark | None

@@ -23,7 +23,7 @@ from dwellcast.reading.rows.ledger import PART, Ledger
 from dwellcast.reading.rows.parsing import Part
 from dwellcast.reading.sales import assembly as sales_assembly
 from dwellcast.reading.sources import opened
-from dwellcast.reading.surroundings import covariates, groups
+from dwellcast.reading.surroundings import covariates, groups, weights
 from dwellcast.reading.surroundings.placing import placed
 from dwellcast.wording import listed
 
@@ -131,8 +131,8 @@ def _data(
 def _surrounded(
     data: Panel | Sales, named: pl.DataFrame, options: ReadOptions, found: Gathered, extras: Gathered
 ) -> Panel | Sales:
-    """The data with its groups, covariates and scenario: those it came with, and those that were asked for."""
-    asked = any(options.get(name) is not None for name in ("group", "covariates", "scenario"))
+    """The data with its groups, weights, covariates and scenario: those it came with, and those that were asked for."""
+    asked = any(options.get(name) is not None for name in ("group", "weights", "covariates", "scenario"))
     if not (asked or found.surroundings or found.indicators):
         return data
     panel = data if isinstance(data, Panel) else data.to_panel()
@@ -142,7 +142,10 @@ def _surrounded(
         panel = groups.with_groups(
             panel, column, dict(named.select("region", "group").drop_nulls().rows()), found.parts
         )
-    panel = covariates.with_covariates(panel, dict(named.select("region", "code").drop_nulls().rows()), options, extras)
+    codes = dict(named.select("region", "code").drop_nulls().rows())
+    if (source := options.get("weights")) is not None:
+        panel = weights.with_weights(panel, codes, source, options, extras)
+    panel = covariates.with_covariates(panel, codes, options, extras)
     return panel if isinstance(data, Panel) else replace(data, surroundings=panel)
 
 

@@ -66,17 +66,19 @@ def read_table(
     name: str = "table",
     others: Kind | None = None,
     flag: str | None = None,
+    headings: Collection[str] = (),
     **options: Unpack[ReadOptions],
 ) -> SideTable:
     """Read a file or a frame, which messages call `name`. With `others`, every further column is read as that kind.
 
     Of the options, `columns` names the roles' columns, and `dates`, `decimal`, `sheet` and `encoding` apply. `flag` is
-    the command's own option for `columns`, if it has one.
+    the command's own option for `columns`, if it has one. `headings` are further names by which the header is known.
     """
     asked = column_roles.requested(options.get("columns"), fields)
     accepted = {role: [asked[role]] if role in asked else [role, *field.names] for role, field in fields.items()}
     sheets, paths = opened(source, name, options)
-    tables = [headers.plain(sheet, {bare(each) for names in accepted.values() for each in names}) for sheet in sheets]
+    known = {bare(each) for names in (*accepted.values(), headings) for each in names}
+    tables = [headers.plain(sheet, known) for sheet in sheets]
     table, keys = max(((table, _keys(table, accepted)) for table in tables), key=lambda found: len(found[1]))
     for role in (role for role, field in fields.items() if role not in keys and (field.required or role in asked)):
         advice = f", or name it with {flag} {shlex.quote(f'{role}=NAME')}" if flag else ""

@@ -1,1 +1,1 @@
-"""What goes with the prices: coordinates, larger areas and covariates."""
+"""What goes with the prices: coordinates, larger areas, weights and covariates."""

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import polars as pl
 
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
+from dwellcast.errors import DwellcastError
 from dwellcast.reading.cells import countries
-from dwellcast.reading.cells.text import as_text, fold, tidy
+from dwellcast.reading.cells.text import as_text, bare, fold, tidy
+from dwellcast.reading.layouts.vocabulary import ALIASES
 from dwellcast.reading.result import Reading
+from dwellcast.wording import listed
 
 T = TypeVar("T")
+_SAMPLE = 1000
 _ALSO_CALLED = {
     "new york city": "new york",
     "boise city": "boise",
@@ -31,13 +35,32 @@ def match_regions(labels: pl.Series, data: Panel | Sales | Reading) -> pl.Series
     """For each label, the region that it means; null if there is none, or several. A Reading also knows their codes."""
     codes = data.codes if isinstance(data, Reading) else {}
     data = data.data if isinstance(data, Reading) else data
-    regions = data.regions if isinstance(data, Panel) else data.table["region"].unique().cast(pl.String).to_list()
+    regions = _regions(data)
     shown = zip(data.shown_names, regions, strict=True) if isinstance(data, Panel) else ()
-    texts = labels.to_frame("region").select(as_text("region", labels.dtype)).to_series()
+    texts = _as_text(labels)
     distinct = texts.drop_nulls().unique().to_list()
     found = matched(distinct, [*each_code(codes), *shown])
     found |= matched(distinct, [(region, region) for region in regions])
     return texts.replace_strict(found, default=None, return_dtype=pl.String)
+
+
+def regions_in(table: pl.DataFrame, data: Panel | Sales | Reading, name: str) -> tuple[pl.Series, pl.Series]:
+    """The column of a user's table that names the most regions, as text, and `match_regions` of it."""
+    sample = table.gather_every(len(table) // _SAMPLE + 1)
+
+    def fit(column: pl.Series) -> tuple[float, int]:
+        regions = match_regions(column, data)
+        # A column of serial numbers can match a publisher's codes by chance, so a region's usual heading goes first.
+        return regions.count() * (1 if bare(column.name) in ALIASES["region"] else 0.5), regions.n_unique()
+
+    fits = {column.name: fit(column) for column in sample}
+    best = max(fits, key=lambda heading: fits[heading], default="")
+    if not best or not fits[best][0]:
+        known = _regions(data.data if isinstance(data, Reading) else data)
+        raise DwellcastError(
+            f"{name}: no column holds the code or the name of any region, such as {listed(known, 3, '; ')}."
+        )
+    return _as_text(table[best]), match_regions(table[best], data)
 
 
 def each_code(codes: Mapping[str, str]) -> list[tuple[str, str]]:
@@ -75,6 +98,14 @@ def town(name: str) -> str:
     name = name.casefold().replace("st. ", "saint ").replace("ft. ", "fort ").replace("mt. ", "mount ")
     name = re.sub(r"^st ", "saint ", name.removeprefix("urban ").replace("ñ", "n"))
     return fold(_ALSO_CALLED.get(name, name))
+
+
+def _as_text(labels: pl.Series) -> pl.Series:
+    return labels.to_frame("region").select(as_text("region", labels.dtype)).to_series()
+
+
+def _regions(data: Panel | Sales) -> Sequence[str]:
+    return data.regions if isinstance(data, Panel) else data.table["region"].unique().cast(pl.String).to_list()
 
 
 def _all_countries(*sides: set[str]) -> bool:
