@@ -9,15 +9,17 @@ import numpy as np
 
 from dwellcast import output, progress
 from dwellcast.api.sources import about_prices, as_panel, vintages
+from dwellcast.data.panel import Panel
 from dwellcast.detection.detector import can_detect
 from dwellcast.detection.registry import DEFAULT as DEFAULT_DETECTOR
 from dwellcast.detection.registry import get_detector
 from dwellcast.evaluation.backtest import can_backtest, walk_forward
 from dwellcast.explanation.result import Explanation
-from dwellcast.forecasting.model import Model
+from dwellcast.forecasting.model import Model, forecastable
 from dwellcast.forecasting.registry import BASELINES, DEFAULT, get_model
 from dwellcast.forecasting.totals import with_totals
 from dwellcast.forecasting.trends import trends
+from dwellcast.reading import own_outputs
 from dwellcast.reading.options import ReadOptions, Source
 from dwellcast.reading.pipeline import load
 from dwellcast.reconstruction.busiest import busiest_units
@@ -35,9 +37,11 @@ def run(
 ) -> Analysis:
     """Forecast, find anomalies, explain and backtest. With `out`, write report.html and its tables into that folder."""
     chosen, reading = get_model(model), load(*sources, **options)
+    if isinstance(reading.data, Panel):
+        forecastable(reading.data, chosen.least_years(reading.data))  # Another folder would not mend this.
     if out is not None:
-        for name in (PAGE, *TABLES):
-            output.check_target(Path(out, name), reading.paths)
+        targets = [Path(out, name) for name in (PAGE, *TABLES)]
+        own_outputs.check_replaceable(targets, reading.paths, own_outputs.is_from_a_run)
     panel = as_panel(reading.data)
     with progress.task("Fitting"):
         fitted = chosen.fit(panel, horizon=horizon)

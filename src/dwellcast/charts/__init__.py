@@ -1,1 +1,1 @@
-"""Plotly figures from arrays and tables. They know of no result, so that every result can draw itself."""
+"""Charts from arrays and tables. They know of no result, so that every result can draw itself."""

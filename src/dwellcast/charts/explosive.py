@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import plotly.graph_objects as go
 import polars as pl
 
 from dwellcast.charts import over_time
-from dwellcast.charts.style import COLOURS, INK, MUTED, figure, plain, tint
+from dwellcast.charts.chart import Chart, merged
+from dwellcast.charts.style import COLOURS, INK, MUTED, plain, styled, tint
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 MOST_ROWS = 150
 _NAMED_ROWS = 30
 _KINDS = {True: ("Explosive rise", COLOURS[1]), False: ("Explosive fall", COLOURS[0])}
 
 
-def episode_timeline(spans: pl.DataFrame, names: Sequence[str], dates: np.ndarray) -> go.Figure:
+def episode_timeline(spans: pl.DataFrame, names: Sequence[str], dates: np.ndarray) -> Figure:
+    return episode_bars(spans, names, dates).figure()
+
+
+def episode_bars(spans: pl.DataFrame, names: Sequence[str], dates: np.ndarray) -> Chart:
     """A line of bars for each region with an episode, in the order of their first. The last name's is on top.
 
     `spans` has each episode's `row`, `start`, `end` and `rising`. `dates` ends with the day after the last period.
@@ -35,7 +43,8 @@ def episode_timeline(spans: pl.DataFrame, names: Sequence[str], dates: np.ndarra
         first, after = dates[start.to_numpy()], dates[end.to_numpy() + 1]
         months = zip(row, first.astype("datetime64[M]"), (after - 1).astype("datetime64[M]"), strict=True)
         bars.append(
-            go.Bar(
+            merged(
+                type="bar",
                 name=kind,
                 orientation="h",
                 base=over_time.days(first),
@@ -49,7 +58,7 @@ def episode_timeline(spans: pl.DataFrame, names: Sequence[str], dates: np.ndarra
         )
     ticked = [top, *shown.tolist()] if named else [top]
     sample = f"{len(shown)} of the " * (len(shown) < len(order))
-    chart = figure(
+    chart = styled(
         *bars,
         y="" if named else f"{sample}{len(order):,} regions with an episode",
         height=max(90 + 17 * len(places), 160) if named else 420,
@@ -63,14 +72,13 @@ def episode_timeline(spans: pl.DataFrame, names: Sequence[str], dates: np.ndarra
             "zeroline": False,
         },
     )
-    if spans.is_empty():
-        chart.add_annotation(text="No explosive episode", showarrow=False, xref="paper", yref="paper", x=0.5, y=0.5)
-    return chart
+    none = {"text": "No explosive episode", "showarrow": False, "xref": "paper", "yref": "paper", "x": 0.5, "y": 0.5}
+    return chart.update_layout(annotations=[none] * spans.is_empty())
 
 
 def sequence_chart(
     lines: over_time.Lines, spans: Iterable[tuple[int, int, bool]], dates: np.ndarray, measure: str
-) -> go.Figure:
+) -> Chart:
     """What was `tested`, over its `statistic` and `critical` value, with each (first, last, rising) span shaded."""
     x, dotted = over_time.days(dates), {"color": MUTED, "dash": "dot", "width": 1.2, "shape": "hv"}
     traces = [

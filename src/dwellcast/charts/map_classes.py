@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float
-from plotly.colors import sample_colorscale
 
 from dwellcast.wording import MINUS, signed
 
@@ -42,9 +41,15 @@ def growth_classes(growth: PerRegion) -> list[Class]:
     classes = []
     for place, (a, b, members) in enumerate(spans, -falling):
         scale, depth = (_RISING, len(spans) - falling) if place >= 0 else (_FALLING, falling)
-        colour = sample_colorscale(scale, [max(place, ~place) / (depth - 1) if depth > 1 else 0.5])[0]
+        colour = _along(scale, max(place, ~place) / (depth - 1) if depth > 1 else 0.5)
         classes.append(Class(_span_name(a, b), members, colour, "circle" if place >= 0 else "triangle-down", values))
     return [*classes, unknown]
+
+
+def _along(scale: list[str], share: float) -> str:
+    """The colour that lies this share of the way through a scale."""
+    channels = zip(*(bytes.fromhex(colour[1:]) for colour in scale), strict=True)
+    return "#" + bytes(round(np.interp(share, np.linspace(0, 1, len(scale)), each)) for each in channels).hex()
 
 
 def _span_name(low: float, high: float) -> str:

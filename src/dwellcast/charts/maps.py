@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 from jaxtyping import Float
 
+from dwellcast.charts.chart import Chart, Spec
 from dwellcast.charts.map_classes import Class
 from dwellcast.charts.outlines import Box, outlines
-from dwellcast.charts.style import INK, MUTED, figure, plain
+from dwellcast.charts.style import INK, MUTED, plain, styled
 
 Points = Float[np.ndarray, "region lon_lat=2"]
 _SEA, _LAND, _BORDER = "#e9eff3", "#fcfbf8", "#bfc6cd"
@@ -24,7 +24,7 @@ _MOST_LABELS = 7
 
 def map_chart(
     coordinates: Float[np.ndarray, "region 2"], names: Sequence[str], sales: np.ndarray, views: dict[str, list[Class]]
-) -> go.Figure:
+) -> Chart:
     """The first view is visible. Each trace's `meta` names its view, and its `customdata` holds the regions' rows."""
     points, shown = coordinates[:, ::-1], np.isfinite(coordinates).all(1)
     view = opening_view(points[shown])
@@ -43,9 +43,9 @@ def map_chart(
                 marker = {"color": each.colour, "symbol": each.symbol, "size": size.round(1).tolist(), "opacity": 1}
                 marks = _scatter(points[rows], mode="markers", name=each.name, meta=title, legendrank=rank)
                 marks.update(marker=marker | {"line": {"color": MUTED, "width": 0.5 * (shown.sum() < _MANY)}})
-                marks.update(text=[f"{names[row]}: {each.values[row]}" for row in rows], hoverinfo="text")
-                traces.append(marks.update(customdata=rows.tolist(), visible=number == 0))
-    chart = figure(
+                marks.update(text=[f"{names[row]}: {each.values[row]}" for row in rows.tolist()], hoverinfo="text")
+                traces.append(marks | {"customdata": rows.tolist(), "visible": number == 0})
+    chart = styled(
         *traces,
         height=380 if city else int(np.clip(520 * stretch * span[1] / span[0], 340, 520)),
         xaxis={"visible": False, "range": view[:, 0].tolist()},
@@ -75,12 +75,12 @@ def _padded(points: Points, share: float) -> Box:
     return (points.min(0) + points.max(0)) / 2 + np.array([-half, half])
 
 
-def _scatter(points: Points, **style: Any) -> go.Scatter:
+def _scatter(points: Points, **style: Any) -> Spec:
     x, y = points.round(4).T.tolist()
-    return go.Scatter(x=x, y=y, **style)
+    return {"x": x, "y": y} | style
 
 
-def _ground(box: Box, grain: float, *, borders: bool = True, **axes: Any) -> list[go.Scatter]:
+def _ground(box: Box, grain: float, *, borders: bool = True, **axes: Any) -> list[Spec]:
     line = {"color": _BORDER, "width": 0.6} if borders else {"color": _LAND, "width": 5}
     style = {"mode": "lines", "fill": "toself", "line": line, "hoverinfo": "skip", "showlegend": False}
     return [
@@ -89,17 +89,21 @@ def _ground(box: Box, grain: float, *, borders: bool = True, **axes: Any) -> lis
     ]
 
 
-def _with_locator(chart: go.Figure, centre: np.ndarray, stretch: float) -> go.Figure:
+def _with_locator(chart: Chart, centre: np.ndarray, stretch: float) -> Chart:
     around = centre + np.array([[-3], [3]])
     axes: dict[str, Any] = {"xaxis": "x2", "yaxis": "y2"}
     here = _scatter(centre[None], mode="markers", marker={"color": INK, "size": 7, "symbol": "square"}, **axes)
-    chart.add_traces([*_ground(2 * around - centre, 0.04, **axes), here.update(hoverinfo="skip", showlegend=False)])
+    inset = [*_ground(2 * around - centre, 0.04, **axes), here | {"hoverinfo": "skip", "showlegend": False}]
     fixed = {"showticklabels": False, "ticks": "", "showgrid": False, "zeroline": False, "fixedrange": True}
     fixed |= {"showline": True, "mirror": True, "linecolor": MUTED}
-    return chart.update_layout(
-        xaxis2=fixed | {"domain": [0.02, 0.27], "anchor": "y2", "range": around[:, 0].tolist()},
-        yaxis2=fixed | {"domain": [0.025, 0.32], "anchor": "x2", "range": (centre[1] + np.array([-1, 1])).tolist()},
-    ).update_layout(yaxis2={"scaleanchor": "x2", "scaleratio": stretch})
+    return (
+        Chart(chart.data + inset, chart.layout)
+        .update_layout(
+            xaxis2=fixed | {"domain": [0.02, 0.27], "anchor": "y2", "range": around[:, 0].tolist()},
+            yaxis2=fixed | {"domain": [0.025, 0.32], "anchor": "x2", "range": (centre[1] + np.array([-1, 1])).tolist()},
+        )
+        .update_layout(yaxis2={"scaleanchor": "x2", "scaleratio": stretch})
+    )
 
 
 def _labelled(points: Points, weight: np.ndarray, view: Box) -> list[int]:

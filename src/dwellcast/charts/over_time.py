@@ -10,9 +10,9 @@ from itertools import cycle
 from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 
-from dwellcast.charts.style import COLOURS, DASHES, FAINT, INK, NOUNS, UNUSUAL, figure, plain, tint
+from dwellcast.charts.chart import Chart, Spec, merged
+from dwellcast.charts.style import COLOURS, DASHES, FAINT, INK, NOUNS, UNUSUAL, plain, styled, tint
 from dwellcast.wording import symbol
 
 Lines = Mapping[str, np.ndarray]
@@ -22,16 +22,16 @@ COMPACT: dict[str, Any] = {"showlegend": False, "margin": {"l": 74, "r": 16, "t"
 
 def series_chart(
     series: Iterable[tuple[str, np.ndarray]], target: str, dates: np.ndarray, currency: str | None
-) -> go.Figure:
+) -> Chart:
     """A named line for each of a few regions."""
     traces = [
-        observed({target: values}, target, days(dates), name=plain(name), showlegend=True).update(line_dash=dash)
+        observed({target: values}, target, days(dates), name=plain(name), showlegend=True, line_dash=dash)
         for (name, values), dash in zip(series, cycle(DASHES))
     ]
     return over_time(traces, dates, axis_of(target, currency))
 
 
-def fan_chart(lines: Lines, target: str, dates: np.ndarray, currency: str | None) -> go.Figure:
+def fan_chart(lines: Lines, target: str, dates: np.ndarray, currency: str | None) -> Chart:
     """One region's history, its forecast and the bands. `dates` runs through both, and they share the origin."""
     colour, known = COLOURS[0], len(lines[f"{target}_past"])
     past, future = days(dates[:known]), days(dates[known - 1 :])
@@ -41,13 +41,19 @@ def fan_chart(lines: Lines, target: str, dates: np.ndarray, currency: str | None
         *band(lines, target, 80, future, tint(colour, 0.24)),
         trace(lines, target, future, name="Forecast", line={"color": colour, "width": 2.4}, legendrank=1),
     ]
+    if "underlying" in lines:
+        dashes = {"color": COLOURS[1], "width": 1.6, "dash": "dot"}
+        ends = {"color": COLOURS[1], "size": [7, *[0] * (len(future) - 2), 7], "opacity": 1, "line_width": 0}
+        traces.append(
+            trace(lines, "underlying", future, name="Underlying", mode="lines+markers", line=dashes, marker=ends)
+        )
     if "provisional" in lines:
         hollow = {"symbol": "circle-open", "size": 5, "color": FAINT}
         traces.append(trace(lines, "provisional", past, name="Incomplete count", mode="markers", marker=hollow))
     return over_time(traces, dates, axis_of(target, currency))
 
 
-def bands_chart(lines: Lines, dates: np.ndarray, currency: str | None) -> go.Figure:
+def bands_chart(lines: Lines, dates: np.ndarray, currency: str | None) -> Chart:
     """A forecast price and its bands, without a history."""
     edges = [
         edge for percent in (95, 80) for edge in band(lines, "price", percent, days(dates), tint(COLOURS[0], 0.15))
@@ -56,10 +62,10 @@ def bands_chart(lines: Lines, dates: np.ndarray, currency: str | None) -> go.Fig
     return over_time([*edges, line], dates, amounts(currency))
 
 
-def unit_chart(lines: Lines, dates: np.ndarray, sold: np.ndarray, paid: np.ndarray, currency: str | None) -> go.Figure:
+def unit_chart(lines: Lines, dates: np.ndarray, sold: np.ndarray, paid: np.ndarray, currency: str | None) -> Chart:
     """One unit's real sales over its reconstructed line."""
     months, dots = days(dates), {"color": tint(INK, 0.55), "size": 5}
-    return figure(
+    return styled(
         *(band(lines, "price", 80, months, tint(COLOURS[0], 0.16), connectgaps=True) if "price_lo80" in lines else ()),
         trace(lines, "price", months, name="Reconstructed", line={"color": COLOURS[0], "width": 1.8}, legendrank=1),
         trace({"sales": paid}, "sales", days(sold), mode="markers", name="A real sale", marker=dots, legendrank=0),
@@ -68,7 +74,7 @@ def unit_chart(lines: Lines, dates: np.ndarray, sold: np.ndarray, paid: np.ndarr
     )
 
 
-def gap_chart(gap: np.ndarray, dates: np.ndarray, spans: Iterable[tuple[int, int]], target: str) -> go.Figure:
+def gap_chart(gap: np.ndarray, dates: np.ndarray, spans: Iterable[tuple[int, int]], target: str) -> Chart:
     """A region's gap from its neighbours, with the periods from each span's first to its last shaded.
 
     `dates` has one more than `gap`: the day after the last period.
@@ -83,11 +89,11 @@ def gap_chart(gap: np.ndarray, dates: np.ndarray, spans: Iterable[tuple[int, int
     )
 
 
-def over_time(traces: list[go.Scatter], dates: np.ndarray, yaxis: dict[str, Any]) -> go.Figure:
+def over_time(traces: list[Spec], dates: np.ndarray, yaxis: dict[str, Any]) -> Chart:
     """A figure over these months or quarters."""
     when = "Q%q %Y" if np.diff(dates.astype("datetime64[M]").astype(int))[:1].sum() == 3 else "%b %Y"
     xaxis = {"type": "date", "hoverformat": when, "spikethickness": 1, "spikecolor": FAINT}
-    return figure(*traces, hovermode="x unified", xaxis=xaxis, yaxis=yaxis)
+    return styled(*traces, hovermode="x unified", xaxis=xaxis, yaxis=yaxis)
 
 
 def axis_of(target: str, currency: str | None = None) -> dict[str, str]:
@@ -108,23 +114,28 @@ def amounts(currency: str | None) -> dict[str, str]:
     return {"tickprefix": symbol(currency), "tickformat": ",~r", "hoverformat": ",.4~r"}
 
 
-def trace(lines: Lines, key: str, x: list[str], **style: Any) -> go.Scatter:
-    return go.Scatter(x=x, y=lines[key].tolist(), meta=key, **{"mode": "lines"} | style)
+def trace(lines: Lines, key: str, x: list[str], **style: Any) -> Spec:
+    return merged(style, x=x, y=lines[key].tolist(), meta=key, mode=style.get("mode", "lines"))
 
 
-def observed(lines: Lines, key: str, x: list[str], **style: Any) -> go.Scatter:
-    """A line with small dots, so that a value between two gaps still shows."""
-    return trace(lines, key, x, mode="lines+markers", marker_size=2, line_width=1.3, **style)
+def observed(lines: Lines, key: str, x: list[str], **style: Any) -> Spec:
+    """A line with small dots, so that a value between two gaps still shows.
+
+    Where most values stand alone, as quarterly figures do among months, they are joined. charts.js has the same rule.
+    """
+    seen = np.isfinite(lines[key])
+    joined = bool(2 * (seen[1:] & seen[:-1]).sum() < seen.sum())
+    return trace(lines, key, x, mode="lines+markers", marker_size=2, line_width=1.3, connectgaps=joined, **style)
 
 
-def band(lines: Lines, target: str, percent: int, x: list[str], colour: str, **style: Any) -> list[go.Scatter]:
+def band(lines: Lines, target: str, percent: int, x: list[str], colour: str, **style: Any) -> list[Spec]:
+    shared = merged(style, name=f"{percent}% range", line={"width": 0, "color": colour})
     low, high = (
-        trace(lines, f"{target}_{side[:2]}{percent}", x, name=f"{percent}% range", line={"width": 0, "color": colour})
-        .update(hovertemplate=f"{percent}% {side} : %{{y}}<extra></extra>")
-        .update(**style)
+        trace(lines, f"{target}_{side[:2]}{percent}", x, hovertemplate=f"{percent}% {side} : %{{y}}<extra></extra>")
+        | shared
         for side in ("low", "high")
     )
-    return [low.update(showlegend=False), high.update(fill="tonexty", fillcolor=colour, legendrank=percent)]
+    return [low | {"showlegend": False}, high | {"fill": "tonexty", "fillcolor": colour, "legendrank": percent}]
 
 
 def days(dates: np.ndarray) -> list[str]:

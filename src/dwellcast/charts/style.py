@@ -1,9 +1,14 @@
 """The look that all charts share."""
 
-from html import escape
-from typing import Any
+from __future__ import annotations
 
-import plotly.graph_objects as go
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+from dwellcast.charts.chart import Chart, merged
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b7280", "#111827")
 """After Okabe and Ito's palette, which colour-blind readers can tell apart."""
@@ -38,16 +43,22 @@ TEMPLATE: dict[str, Any] = {
 }
 
 
-def figure(*traces: Any, x: str = "", y: str = "", height: int = 320, **layout: Any) -> go.Figure:
-    """A figure in the shared style, with titles for its axes."""
-    titles = {name: text for name, text in (("xaxis_title", x), ("yaxis_title", y)) if text}
-    return go.Figure(list(traces), layout={"template": TEMPLATE, "height": height}).update_layout(**titles | layout)
+def styled(*traces: Any, x: str = "", y: str = "", height: int = 320, **layout: Any) -> Chart:
+    """A chart in the shared style, with titles for its axes."""
+    titles = {f"{axis}axis_title_text": text for axis, text in (("x", x), ("y", y)) if text}
+    return Chart(list(traces), merged(titles, layout, height=height) | {"template": TEMPLATE})
 
 
-def titled(chart: go.Figure, title: str) -> go.Figure:
-    """A chart that stands alone. The legend goes below, where it cannot run into the title."""
+def figure(*traces: Any, **layout: Any) -> Figure:
+    """`styled`, for Plotly's own traces."""
+    return styled(*traces, **layout).figure()
+
+
+def titled(chart: Chart | Figure, title: str) -> Figure:
+    """A figure that stands alone. The legend goes below, where it cannot run into the title."""
     legend, margin = {"yref": "container", "y": 0.01}, {"t": 48, "l": 16, "r": 24, "b": 16}
-    return chart.update_layout(title_text=plain(title), height=420, legend=legend, margin=margin)
+    drawn = chart.figure() if isinstance(chart, Chart) else chart
+    return drawn.update_layout(title_text=plain(title), height=420, legend=legend, margin=margin)
 
 
 def plain(text: str) -> str:

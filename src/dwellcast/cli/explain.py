@@ -54,16 +54,22 @@ def explain(
             f"the forecasts of {result.fitted.model.name} do not split into contributions. Use ex-kan."
         )
 
-    headline = result.summary().filter(pl.col("horizon").is_in(result.key_horizons))
-    spread = ["iqr", "positive_share"] * (len(result.rows) > 1) + [c for c in headline.columns if c.startswith("s")]
-    about = f"Percent change in a forecast when the last three {result.panel.frequency.noun}s are 1% higher."
-    terminal.say("\n\n".join([*result.lines(), f"{about}\nP<-V is the effect on price of past volume. {CAUTION}\n"]))
-    terminal.show_table(headline.select("direction", "horizon", pl.col("median").alias("response"), *spread), most=40)
     if page:
         from dwellcast.report.explanation_page import explanation_page
 
         with output.atomic(page) as temporary:
             temporary.write_text(explanation_page(result), encoding="utf-8")
+
+    headline = result.summary().filter(pl.col("horizon").is_in(result.key_horizons))
+    spread = [pl.col("iqr").alias("middle half's width"), (100 * pl.col("positive_share")).alias("positive in, %")]
+    spread *= len(result.rows) > 1
+    if "stable" in headline:
+        sign = pl.when("stable").then(pl.lit("settled")).otherwise(pl.lit("not settled")).alias("sign")
+        spread += [pl.col("seed_low").alias("refits from"), pl.col("seed_high").alias("to"), sign]
+    about = f"Percent change in a forecast when the last three {result.panel.frequency.noun}s are 1% higher."
+    terminal.say("\n\n".join([*result.lines(), f"{about}\nP<-V is the effect on price of past volume. {CAUTION}\n"]))
+    terminal.show_table(headline.select("direction", "horizon", pl.col("median").alias("response"), *spread), most=40)
+    if page:
         terminal.say(f"\nWrote {page}.")
     else:
         deliver(chosen, out)

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 CAUTION = "These are the model's sensitivities, not causal effects."
+MOST_NAMED = 5
+"""Up to this many regions each get a sentence and a chart."""
 _LEAST_LAGS = 6
 _REGIME_ROWS = 512
 
@@ -157,7 +159,7 @@ class Explanation(Result):
 
     def lines(self) -> list[str]:
         """The what-if and, for a few regions, the contributions, in plain sentences."""
-        lines = self.sentences() if len(self.rows) <= 5 else []
+        lines = self.sentences() if len(self.rows) <= MOST_NAMED else []
         if self.what_if is not None:
             assert self.supposing is not None
             last, moves = self.what_if.filter(horizon=self.fitted.horizon), []

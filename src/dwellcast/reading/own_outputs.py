@@ -1,12 +1,16 @@
-"""What dwellcast itself wrote, which may lie in a folder of data but is not data."""
+"""What dwellcast itself wrote. That may be replaced; and it may lie in a folder of data, but is not data."""
 
 from __future__ import annotations
 
 import codecs
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from dwellcast import output
+from dwellcast.errors import DwellcastError
 from dwellcast.reading.formats.sheet import Sheet
+from dwellcast.wording import listed
 
 _COLUMNS = ("price_lo80", "value_lo80", "region period horizon", "model target horizon", "model cutoff")
 """A table that has all the columns of one of these is a verb's."""
@@ -15,6 +19,7 @@ _WITHOUT_PRICES = (
     "region score flagged",
     "scope region",
     "region gsadf",
+    "region worst_fall_1_in_20",
     "region period change",
     "method volatility",
     "region period revision",
@@ -24,10 +29,41 @@ _PANEL = {"region", "name", "period", "price", "volume", "provisional_volume", "
 _PAGE_START = b'<meta name="color-scheme" content="only light">\n<link rel="icon" href="data:,">'
 
 
+def check_replaceable(paths: Iterable[Path], inputs: Sequence[Path], is_own: Callable[[Path], bool]) -> None:
+    """Refuse to write where an input lies, or any file that dwellcast did not write."""
+    paths = [path.expanduser() for path in paths]
+    for path in paths:
+        output.check_target(path, inputs)
+    if others := [path for path in paths if path.exists() and not is_own(path)]:
+        raise DwellcastError(
+            f"{listed(others, 3)} would be replaced, and {'is' if len(others) == 1 else 'are'} not as dwellcast wrote "
+            f"{'it' if len(others) == 1 else 'them'}. Move what you want to keep, or name another folder with --out."
+        )
+
+
+def is_from_a_run(path: Path) -> bool:
+    """Whether this is a page or a table as `run` leaves one, in any version."""
+    if path.name == "panel.csv":
+        header = {name for row in _own_top(path)[:1] for name in row}
+        beside = any(is_from_a_run(path.with_name(name)) for name in ("report.html", "market.csv"))
+        return beside and {"region", "period", "price"} <= header <= _PANEL
+    return is_file(path) or _has_result_columns(_own_top(path))
+
+
+def is_from_a_study(path: Path) -> bool:
+    """Whether this is a page, a record or a table as `study` leaves one."""
+    table = path.with_suffix(".csv")
+    return is_file(path) or (is_of_a_study(path) and (path.name == "record.json" or bool(_own_top(table))))
+
+
 def is_result(sheet: Sheet) -> bool:
     """Whether the table has the columns of a verb's result."""
-    header = set(sheet.top[0] if sheet.top else ())
-    unmade = any(name.startswith("Not made in this run") for row in sheet.top[:2] for name in row)
+    return _has_result_columns(sheet.top)
+
+
+def _has_result_columns(top: Sequence[Sequence[str]]) -> bool:
+    header = set(top[0] if top else ())
+    unmade = any(name.startswith("Not made in this run") for row in top[:2] for name in row)
     marks = _COLUMNS if "price" in header else _COLUMNS + _WITHOUT_PRICES
     return unmade or any(header.issuperset(columns.split()) for columns in marks)
 
@@ -56,6 +92,14 @@ def is_file(path: Path) -> bool:
     if path.suffix.lower() in (".html", ".htm"):
         return _PAGE_START in _start(path).replace(b"\r", b"")
     return b'{"__metadata__"' in _start(path, 32) and b'"dwellcast model"' in _start(path, 2**22)
+
+
+def _own_top(path: Path) -> list[list[str]]:
+    """The first rows of a CSV file in dwellcast's own format, and none of any other. Excel saves with CR LF."""
+    lines = _start(path).split(b"\n")[:2]
+    if not lines[0].startswith(codecs.BOM_UTF8) or lines[0].endswith(b"\r"):
+        return []
+    return [line.decode("utf-8-sig", "replace").split(",") for line in lines]
 
 
 def _start(path: Path, size: int = 2048) -> bytes:

@@ -6,11 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import plotly.graph_objects as go
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from plotly.offline import get_plotlyjs
 
+from dwellcast.charts.chart import Chart
 from dwellcast.wording import MINUS, cell, signed
 
 _BASIC_PLOTLY = Path(__file__).parent / "bundled/plotly-basic.min.js.gz"
@@ -21,7 +20,12 @@ def render(template: str, *, basic: bool = False, **context: Any) -> str:
 
     A `basic` page draws only lines, dots and bars. It is 3.5 MB smaller, and opens about a second sooner.
     """
-    plotly = gzip.decompress(_BASIC_PLOTLY.read_bytes()).decode() if basic else get_plotlyjs()
+    if basic:
+        plotly = gzip.decompress(_BASIC_PLOTLY.read_bytes()).decode()
+    else:
+        from plotly.offline import get_plotlyjs
+
+        plotly = get_plotlyjs()
     return _environment().get_template(template).render(plotly=Markup(plotly), **context)
 
 
@@ -36,5 +40,7 @@ def _environment() -> Environment:
     return environment
 
 
-def _plain_figure(figure: go.Figure) -> Any:
-    return json.loads(figure.to_json())
+def _plain_figure(figure: Any) -> Any:
+    """A chart or a Plotly figure, with null for NaN."""
+    text = json.dumps(vars(figure)) if isinstance(figure, Chart) else figure.to_json()
+    return json.loads(text, parse_constant=lambda _: None)

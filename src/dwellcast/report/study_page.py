@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-import plotly.graph_objects as go
 import polars as pl
 
+from dwellcast.charts.chart import Chart
 from dwellcast.report.page import render
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 _MOST_ROWS = 100
 
@@ -19,8 +23,13 @@ class Section:
 
     title: str
     text: str = ""
-    figures: Sequence[go.Figure] = ()
+    figures: Sequence[Chart | Figure] | Mapping[str, Chart | Figure] = ()
+    """In a mapping, each is under its title."""
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+
+    @property
+    def titled_figures(self) -> list[tuple[str, Chart | Figure]]:
+        return list(self.figures.items()) if isinstance(self.figures, Mapping) else [("", f) for f in self.figures]
 
 
 def study_page(title: str, sections: Sequence[Section], *, facts: Mapping[str, str], quick: bool = False) -> str:

@@ -1,4 +1,4 @@
-"""Many rows of numbers, in a form that a browser loads at once and decodes a row at a time. packed.js reads it."""
+"""Many rows of numbers, in a form that a browser loads at once and decodes a row at a time. common.js reads it."""
 
 from __future__ import annotations
 

@@ -1,14 +1,14 @@
-"""The map, the table of regions and the view of one region: what regions.js and region.js work from."""
+"""The map, the table of regions and the view of one region: what map.js, table.js and region.js work from."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 import polars as pl
 
 from dwellcast.charts import map_classes, maps, over_time
+from dwellcast.charts.chart import Chart
 from dwellcast.data.panel import Panel
 from dwellcast.explanation.result import Explanation
 from dwellcast.forecasting.predictor import CAUSES
@@ -74,7 +74,7 @@ def regions_section(analysis: Parts) -> dict[str, Any]:
     }
 
 
-def compact_fans(forecast: Forecast, row: int, periods: int, heights: tuple[int, int]) -> dict[str, go.Figure]:
+def compact_fans(forecast: Forecast, row: int, periods: int, heights: tuple[int, int]) -> dict[str, Chart]:
     """A fan for each target that has a forecast."""
     return {
         target: forecast.fan_chart(row, target, periods).update_layout(over_time.COMPACT, height=height, meta="fan")

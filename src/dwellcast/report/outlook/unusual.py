@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-import plotly.graph_objects as go
 import polars as pl
 
 from dwellcast.charts import over_time
+from dwellcast.charts.chart import Chart
 from dwellcast.charts.map_classes import Class
 from dwellcast.charts.style import MUTED, UNUSUAL, tint
 from dwellcast.data.calendar import Frequency
@@ -109,7 +109,7 @@ def unusual_section(found: Anomalies) -> dict[str, Any]:
     }
 
 
-def _timeline(found: Anomalies, local: list[Episode], together: list[Group], shocks: list[Episode]) -> go.Figure:
+def _timeline(found: Anomalies, local: list[Episode], together: list[Group], shocks: list[Episode]) -> Chart:
     panel, inside = found.panel, np.zeros(found.panel.price.shape, bool)
     for each in local:
         inside[each.row, each.first : each.last + 1] = True
@@ -118,13 +118,12 @@ def _timeline(found: Anomalies, local: list[Episode], together: list[Group], sho
     count, days = inside.sum(0), over_time.days(panel.dates(np.arange(panel.length + 1)))
     line = {"color": UNUSUAL, "width": 1.4, "shape": "hv"}
     steps = over_time.trace({"count": count}, "count", days[:-1], name="Regions", line=line)
-    chart = over_time.over_time(
-        [steps.update(fill="tozeroy", fillcolor=tint(UNUSUAL, 0.25))], panel.periods, over_time.axis_of("volume")
-    )
+    steps.update(fill="tozeroy", fillcolor=tint(UNUSUAL, 0.25))
+    chart = over_time.over_time([steps], panel.periods, over_time.axis_of("volume"))
     shading = [
         over_time.shading(tint(MUTED, 0.16)) | {"x0": days[each.first], "x1": days[each.last + 1]} for each in shocks
     ]
-    axis = {"range": [0, 1.08 * max(count.max(), 3)], "dtick": 1 if count.max() < 6 else None}
+    axis = {"range": [0, 1.08 * max(int(count.max()), 3)], "dtick": 1 if count.max() < 6 else None}
     return chart.update_layout(shapes=shading, yaxis=axis, height=220, margin_t=8)
 
 

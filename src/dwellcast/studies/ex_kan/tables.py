@@ -49,15 +49,18 @@ def marked(means: pl.DataFrame, measures: Sequence[str]) -> pl.DataFrame:
 
 
 def against_rivals(scores: pl.DataFrame) -> pl.DataFrame:
-    """EX-KAN against each other network: its improvement in percent, and a paired t-test over the seeds."""
+    """The paper's model against each other network: its improvement in percent, and a paired t-test over the seeds.
+
+    Its errors are headed with its own name, since plain `ex-kan` is the default model.
+    """
     keys = ["target", "horizon", "measure"]
     seeded = scores.drop_nulls("seed").filter(pl.col("measure").is_in(MEASURES))
-    ours = seeded.filter(model=EX_KAN).select(*keys, "seed", ex_kan="value")
+    ours = seeded.filter(model=EX_KAN).select(*keys, "seed", pl.col("value").alias(EX_KAN))
     pairs = seeded.filter(pl.col("model") != EX_KAN).join(ours, on=[*keys, "seed"], maintain_order="left")
-    groups = pairs.group_by(*keys, rival="model", maintain_order=True).agg("ex_kan", other="value")
-    p = [stats.ttest_rel(a, b).pvalue if len(a) > 1 else np.nan for a, b in groups.select("ex_kan", "other").rows()]
-    table = groups.with_columns(pl.col("ex_kan", "other").list.mean(), p=pl.Series(p, dtype=pl.Float64).fill_nan(None))
-    return table.insert_column(6, (100 * (1 - pl.col("ex_kan") / pl.col("other"))).alias("improvement"))
+    groups = pairs.group_by(*keys, rival="model", maintain_order=True).agg(EX_KAN, other="value")
+    p = [stats.ttest_rel(a, b).pvalue if len(a) > 1 else np.nan for a, b in groups.select(EX_KAN, "other").rows()]
+    table = groups.with_columns(pl.col(EX_KAN, "other").list.mean(), p=pl.Series(p, dtype=pl.Float64).fill_nan(None))
+    return table.insert_column(6, (100 * (1 - pl.col(EX_KAN) / pl.col("other"))).alias("improvement"))
 
 
 def strongest(tests: pl.DataFrame, target: str) -> pl.DataFrame:
