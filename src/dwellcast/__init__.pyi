@@ -9,6 +9,7 @@ from .api.reconstruct import reconstruct as reconstruct
 from .api.run import run as run
 from .api.simulate import simulate as simulate
 from .api.study import study as study
+from .api.value import value as value
 from .data.calendar import Frequency as Frequency
 from .data.panel import Panel as Panel
 from .data.sales import Sales as Sales
@@ -37,7 +38,9 @@ from .forecasting.models.trees import XgBoost as XgBoost
 from .forecasting.result import Forecast as Forecast
 from .nn.training import Training as Training
 from .reading.result import Reading as Reading
+from .reconstruction.index.result import Index as Index
 from .reconstruction.result import Reconstruction as Reconstruction
 from .report.outlook.analysis import Analysis as Analysis
 from .storage.files import load_model as load_model
 from .storage.files import save_model as save_model
+from .valuation.result import Valuation as Valuation

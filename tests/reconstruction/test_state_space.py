@@ -40,12 +40,12 @@ def test_the_posterior_is_that_of_one_dense_gaussian():
     terms = np.stack([np.ones_like(walk), walk, swing, np.outer(quality.cycle, quality.cycle)])[:, month][..., month]
     levels = quality.building, quality.size_class, np.arange(len(history.units))
     assert len({level.max() for level in levels}) == 3
-    local = sum(same(level) * np.tensordot(v, terms, 1) for level, v in zip(levels, variances.local, strict=True))
+    local = sum(same(level) * np.tensordot(v, terms, 1) for level, v in zip(levels, variances.local[:3], strict=True))
 
     sold, noise = history.unit * history.months + history.month, block_diag(*variances.noise / weights)
     prior = shared + local
     expected = prior[:, sold] @ np.linalg.solve(prior[sold][:, sold] + noise, np.log(history.price) - fit.centre)
-    mean, variance = fit.predict(levels[2], months)
+    mean, variance = fit.predict(levels[2])
     np.testing.assert_allclose(mean.ravel(), fit.centre + expected, atol=1e-9)
 
     doubt = np.diag(local - local[:, sold] @ np.linalg.solve(local[sold][:, sold] + noise, local[sold]))

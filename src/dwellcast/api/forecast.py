@@ -72,7 +72,7 @@ def forecast(
 
 
 def _by_unit(sales: Sales, panel: Panel, horizon: int, regional: Forecast | None) -> UnitForecast:
-    from dwellcast.reconstruction.unit_forecast import forecast_units
+    from dwellcast.valuation.units import forecast_units
 
     return UnitForecast(
         forecast_units(sales, horizon, regional.to_polars() if regional else None, panel=panel), regional

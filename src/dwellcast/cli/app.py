@@ -17,6 +17,7 @@ from dwellcast.cli.reconstruct import reconstruct
 from dwellcast.cli.run import run
 from dwellcast.cli.simulate import simulate
 from dwellcast.cli.study import studies
+from dwellcast.cli.value import value
 from dwellcast.errors import DwellcastError
 
 app = typer.Typer(
@@ -33,6 +34,7 @@ app.command()(explain)
 app.command()(anomalies)
 app.command()(bubbles)
 app.command()(backtest)
+app.command()(value)
 app.command()(reconstruct)
 app.command()(simulate)
 app.add_typer(studies, name="study")

@@ -13,7 +13,7 @@ from dwellcast import progress
 from dwellcast.data.gaps import carried_forward, interpolated
 from dwellcast.errors import DwellcastError
 from dwellcast.reconstruction.history import History, UnitGrid, check_size
-from dwellcast.reconstruction.model import state_space
+from dwellcast.reconstruction.model import filtering, state_space
 from dwellcast.reconstruction.result import Reconstruction
 
 Units = Bool[np.ndarray, " unit"]
@@ -88,7 +88,10 @@ class Linear(Method):
 
 @dataclass(frozen=True, kw_only=True)
 class VolatilityAware(Method):
-    """The published blend of linear interpolation with last month's price moved by the region's trend."""
+    """The published blend of linear interpolation with last month's price moved by the region's trend.
+
+    The paper moves the last observed price. This moves last month's, observed or filled, so that the trend compounds.
+    """
 
     name = "volatility-aware"
     window: int = 3
@@ -132,17 +135,24 @@ class StateSpace(Method):
 
     def _fill(self, history: History, chosen: Units, observed: UnitGrid, as_of: bool) -> Layers:
         layers = np.full((1 + len(state_space.BANDS), *observed.shape), np.nan)
-        row = np.cumsum(chosen) - 1
         with progress.task("Reconstructing", history.months if as_of else 1) as advance:
-            for units, fit in state_space.fit_each_month(history) if as_of else state_space.fit_in_batches(history):
-                months = np.arange(fit.history.months - 1 if as_of else 0, fit.history.months)
+            if as_of:
+                for step in filtering.each_month(history):
+                    layers[..., step.month] = _edges(step.mean[chosen], step.variance[chosen], step.widths)
+                    advance(1)
+                return layers
+            row = np.cumsum(chosen) - 1
+            for units, fit in state_space.fit_in_batches(history):
                 wanted = np.flatnonzero(chosen[units])
-                mean, variance = fit.predict(wanted, months)
-                spread = np.sqrt(variance, out=variance)
-                for layer, width in zip(layers, [0, *fit.band_widths()], strict=True):
-                    layer[row[units[wanted]], months[0] : months[-1] + 1] = np.exp(mean + width * spread)
+                mean, variance = fit.predict(wanted)
+                layers[:, row[units[wanted]]] = _edges(mean, variance, state_space.band_widths(fit.errors))
                 advance(len(units) / len(chosen))
         return layers
+
+
+def _edges(mean: np.ndarray, variance: np.ndarray, widths: np.ndarray) -> Float[np.ndarray, "layer *shape"]:
+    logs = np.multiply.outer(np.append(0, widths), np.sqrt(variance))
+    return np.exp(np.add(logs, mean, out=logs), out=logs)
 
 
 METHODS: dict[str, type[Method]] = {method.name: method for method in (Drop, Linear, VolatilityAware, StateSpace)}

@@ -10,21 +10,26 @@ import hashlib
 import json
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from dwellcast import output
 from dwellcast.errors import DwellcastError
-from dwellcast.forecasting.model import FittedModel
 from dwellcast.storage.encoding import Arrays, UnknownPartError, decode, encode
 from dwellcast.storage.migrations import MIGRATIONS
 from dwellcast.wording import quoted
 
+if TYPE_CHECKING:
+    from dwellcast.forecasting.model import FittedModel
+    from dwellcast.valuation.model import ValuationModel
+
 FORMAT, VERSION = "dwellcast model", 2
+_VERBS = {"FittedModel": ("forecasts", "forecast"), "ValuationModel": ("values homes", "value")}
 
 
-def save_model(fitted: FittedModel, path: output.PathLike) -> None:
+def save_model(fitted: FittedModel | ValuationModel, path: output.PathLike) -> None:
     """Write a fitted model, atomically. It holds what was learned, and no prices or sales."""
     arrays: Arrays = {}
     structure = json.dumps(encode(fitted, arrays))
@@ -35,7 +40,15 @@ def save_model(fitted: FittedModel, path: output.PathLike) -> None:
 
 
 def load_model(path: output.PathLike) -> FittedModel:
-    """Read what `save_model` wrote, in this release or any earlier one."""
+    """Read a forecasting model that `save_model` wrote, in this release or any earlier one."""
+    return _load(path, "FittedModel")
+
+
+def load_valuation(path: output.PathLike) -> ValuationModel:
+    return _load(path, "ValuationModel")
+
+
+def _load(path: output.PathLike, tag: str) -> Any:
     path = Path(path).expanduser()
     if not path.is_file():
         raise DwellcastError(f"{path}: no such file. Save a model first, with --save.")
@@ -67,8 +80,11 @@ def load_model(path: output.PathLike) -> FittedModel:
         raise DwellcastError(f"cannot read {path}: {error.strerror or error}.") from None
     except (SafetensorError, ValueError, LookupError, TypeError, AttributeError, ImportError, RecursionError):
         raise damaged from None
-    if not isinstance(fitted, FittedModel):
+    if not isinstance(structure, dict) or structure.get("tag") not in _VERBS:
         raise damaged
+    if structure["tag"] != tag:
+        (does, verb), (wanted, _) = _VERBS[structure["tag"]], _VERBS[tag]
+        raise DwellcastError(f"{path} is a model that {does}, not one that {wanted}. Load it with `dwellcast {verb}`.")
     return fitted
 
 

@@ -3,6 +3,7 @@
 from datetime import date, timedelta
 
 import numpy as np
+import polars as pl
 
 from dwellcast.data.calendar import Frequency
 from dwellcast.data.panel import Grid, Panel
@@ -16,14 +17,19 @@ def sale_counts(panel: Panel) -> Grid:
     return np.nansum(grids, axis=0)
 
 
-def last_day(sales: Sales) -> date:
-    """The last day that the sales cover. Where dates stand for whole months or quarters, that is the period's last."""
+def dating(sales: Sales) -> Frequency | None:
+    """The period that each date stands for, or None if the dates give days."""
     days = sales.table["date"].unique().to_numpy()
-    for frequency in (sales.frequency, Frequency.MONTHLY):
-        periods = np.unique(frequency.number(days))
-        if len(days) < 1.5 * len(periods):
-            return frequency.day(periods[-1] + 1) - timedelta(1)
-    return days.max().item()
+    whole = (
+        each for each in (sales.frequency, Frequency.MONTHLY) if len(days) < 1.5 * len(np.unique(each.number(days)))
+    )
+    return next(whole, None)
+
+
+def last_day(sales: Sales) -> date:
+    """The last day that the sales cover."""
+    last, period = sales.table.select(pl.max("date")).item(), dating(sales)
+    return period.day(period.number(last) + 1) - timedelta(1) if period else last
 
 
 def elapsed(panel: Panel, day: date) -> float:

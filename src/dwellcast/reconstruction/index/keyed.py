@@ -74,6 +74,13 @@ class Keyed:
         return {name: group for (name, group), finer, count in steps if count < finer}
 
     @cached_property
+    def batches(self) -> Groups | None:
+        """Numbers the sales of each building in each period."""
+        if "building" not in self.places:
+            return None
+        return np.unique(self.places["building"] * self.periods + self.period, return_inverse=True)[1]
+
+    @cached_property
     def linked(self) -> Bool[np.ndarray, " region"]:
         """The regions with enough sales in buildings or homes that sold in two periods or more."""
         group = self.places.get("building", self.places.get("home"))

@@ -20,6 +20,8 @@ class IndexSettings:
     effects, so that the mix of homes cannot move the index. Chosen on simulated shifts in the mix."""
     least_linked: float = 0.2
     """Enough is this share of a region's sales, in buildings or homes that sold in two periods or more."""
+    least_correlation: float = 0.05
+    """Between the errors of one building's sales in one period. It caps what they count for at that of 20 sales."""
     degrees: float = 4
     """Of the Student t that weighs each sale; the usual choice for robust regression."""
     wild_deviations: float = 7

@@ -122,7 +122,8 @@ def smooth(sales: Keyed, adjusted: PerSale, maturity: PerSale, given: IndexVaria
         effects = (effects if known else effects.reestimated(residual, 2)).reweighed(residual)
         effects = effects.reweighed(residual) if last else effects
         widened = tuple(variance * factor for variance, factor in zip(effects.variances, widening, strict=True))
-        weighed = replace(effects, variances=widened, weights=effects.weights * maturity / effects.inefficiency)
+        weights = effects.weights * maturity / effects.inefficiency / _design_effect(sales, effects, residual)
+        weighed = replace(effects, variances=widened, weights=weights)
         information = weighed.gram(by_cell, by_period).reshape(-1, sales.periods, sales.periods)
         evidence = sales.totals(weighed.apply(y))
         for _ in range(4 if given is None else 0):
@@ -140,6 +141,20 @@ def smooth(sales: Keyed, adjusted: PerSale, maturity: PerSale, given: IndexVaria
         centre=centre,
         lasting=np.tensordot(paths[1, :-1], shapes[:-1], 1),
     )
+
+
+def _design_effect(sales: Keyed, effects: Effects, residual: PerSale) -> PerSale | float:
+    """Kish's 1 + correlation * (n - 1), where n of a building's sales in one period share part of their error.
+
+    Without it, a landlord who sells off one block would move a whole region.
+    """
+    if (batch := sales.batches) is None:
+        return 1
+    count, error = np.bincount(batch), effects.left_out(residual)
+    error = np.tanh(error / np.sqrt(robust_variance(error)) / 2)
+    together = (np.bincount(batch, error) ** 2 - np.bincount(batch, error**2)) / count
+    correlation = together.sum() / (np.sum(count - 1) * np.mean(error**2) + 1e-9)
+    return 1 + np.clip(correlation, INDEX.least_correlation, 1) * (count[batch] - 1)
 
 
 def _hindsight(prior: np.ndarray, seen: Grid, noise: Grid) -> Grid:

@@ -10,14 +10,16 @@ what a Kalman smoother would, and buildings with equally many cells are solved i
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from scipy import sparse
 
 from dwellcast.reconstruction.history import History, starts
 from dwellcast.reconstruction.model.quality import Quality
-from dwellcast.reconstruction.model.variances import LOCAL, NOISE, SWING_MONTHS, Variances, random_walk, reestimate
+from dwellcast.reconstruction.model.settings import STATE_SPACE
+from dwellcast.reconstruction.model.variances import Variances, kinship, random_walk, reestimate
 
 Cells = Float[np.ndarray, " cell"]
 Stack = Int[np.ndarray, "block cell"]
@@ -36,6 +38,7 @@ class Blocks:
     months: int
     cycle: Float[np.ndarray, " month"]
     size_class: Int[np.ndarray, " unit"]
+    unsized: Bool[np.ndarray, " unit"]
     unit: Int[np.ndarray, " cell"]
     month: Int[np.ndarray, " cell"]
     cell: Int[np.ndarray, " sale"]
@@ -59,6 +62,7 @@ class Blocks:
             months=history.months,
             cycle=quality.cycle,
             size_class=quality.size_class,
+            unsized=history.units["area"].is_null().to_numpy(),
             unit=unit[order],
             month=month[order],
             cell=place[np.cumsum(history.opens_month) - 1],
@@ -67,7 +71,7 @@ class Blocks:
 
     def precision(self, variances: Variances, weight: Cells) -> sparse.csr_array:
         """The inverse of the cells' covariance. A cell's noise is that of one sale over its weight."""
-        table = self._covariances(variances, self.months)
+        table = self._covariances(variances)
         inverses = [_invert(table, self._pairs(cells), variances.noise / weight[cells]) for cells in self.stacks]
         columns = [np.repeat(cells, cells.shape[1], axis=0) for cells in self.stacks]
         ends = np.cumsum(np.concatenate([[0], *(np.full(cells.size, cells.shape[1]) for cells in self.stacks)]))
@@ -80,68 +84,69 @@ class Blocks:
         before = np.cumsum([0, *map(len, self.stacks)])
         sample = [cells[-first % stride :: stride] for cells, first in zip(self.stacks, before, strict=False)]
         pairs = [self._pairs(cells) for cells in sample]
-        terms, lookup = self._terms(self.months), np.concatenate(pairs, axis=None)
+        terms, lookup, start = self._terms, np.concatenate(pairs, axis=None), Variances()
+        levels = len(start.local)
 
         def by_term(values: list[np.ndarray]) -> np.ndarray:
-            totals = np.bincount(lookup, np.concatenate(values, axis=None), 3 * self.months**2).reshape(3, -1)
+            totals = np.bincount(lookup, np.concatenate(values, axis=None), levels * self.months**2).reshape(levels, -1)
             return np.cumsum(totals[::-1], axis=0)[::-1] @ terms.reshape(len(terms), -1).T
 
         for _ in range(steps):
-            table = self._covariances(variances, self.months)
+            table = self._covariances(variances)
             inverses, products, noise = [], [], np.zeros(2)
             for cells, index in zip(sample, pairs, strict=True):
                 inverses.append(inverse := _invert(table, index, variances.noise / weight[cells]))
-                pull = inverse @ residual[cells][..., None]
-                products.append(product := pull * pull.mT)
+                score = inverse @ residual[cells][..., None]
+                products.append(product := score * score.mT)
                 noise += [(m.diagonal(axis1=1, axis2=2) / weight[cells]).sum() for m in (product, inverse)]
             variances = replace(
                 variances,
-                local=reestimate(variances.local, by_term(products), by_term(inverses), LOCAL),
-                noise=float(reestimate(np.array(variances.noise), noise[0], noise[1], np.array(NOISE))),
+                local=reestimate(variances.local, by_term(products), by_term(inverses), start.local),
+                noise=float(reestimate(np.array(variances.noise), noise[0], noise[1], np.array(start.noise))),
             )
         return variances
 
     def predict(
-        self, variances: Variances, precision: sparse.csr_array, residual: Cells, units: np.ndarray, months: np.ndarray
+        self, variances: Variances, precision: sparse.csr_array, residual: Cells, units: np.ndarray
     ) -> Float[np.ndarray, "2 unit month"]:
-        """The mean and variance of these units' departures from the shared paths, in these months."""
-        table = self._covariances(variances, max(self.months, months.max() + 1))
-        rows = np.ascontiguousarray(table[:, months].mT).reshape(-1, len(months))
-        pull = precision @ residual
+        """The mean and variance of these units' departures from the shared paths."""
+        table = self._covariances(variances)
+        rows = table.reshape(-1, self.months)
+        score = precision @ residual
         a_cell = np.empty(len(self.size_class), dtype=np.int64)
         a_cell[self.unit] = np.arange(len(self.unit))
         order = np.argsort(a_cell[units])
         edges = np.searchsorted(a_cell[units][order], [cells[0, 0] for cells in self.stacks[1:]])
-        result = np.empty((2, len(units), len(months)))
+        result = np.empty((2, len(units), self.months))
         for cells, members in zip(self.stacks, np.split(order, edges), strict=True):
             first, n = cells[0, 0], cells.shape[1]
             inverses = precision.data[precision.indptr[first] :][: cells.size * n].reshape(-1, n, n)
-            step = max(1, _WORKING_NUMBERS // (n * (n + len(months))))
+            step = max(1, _WORKING_NUMBERS // (n * (n + self.months)))
             for part in (members[i : i + step] for i in range(0, len(members), step)):
                 block = (a_cell[units[part]] - first) // n
                 known = cells[block]
                 cross = rows[self._kinship(units[part, None], self.unit[known]) * table.shape[1] + self.month[known]]
-                result[0, part] = (pull[known][:, None] @ cross)[:, 0]
-                result[1, part] = table[2, months, months] - np.einsum("ucm,ucm->um", cross, inverses[block] @ cross)
+                result[0, part] = (score[known][:, None] @ cross)[:, 0]
+                prior = table.diagonal(axis1=1, axis2=2)[self._kinship(units[part], units[part])]
+                result[1, part] = prior - np.einsum("ucm,ucm->um", cross, inverses[block] @ cross)
         return result
 
     def _kinship(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        """For units of one building: 2 for the same unit, 1 for the same size class, else 0."""
-        return np.add(self.size_class[one] == self.size_class[other], one == other, dtype=np.int32)
+        return kinship(self.size_class[one] == self.size_class[other], one == other, self.unsized[one])
 
     def _pairs(self, cells: Stack) -> Int[np.ndarray, "block cell cell"]:
         """Where each pair of cells is found in the flattened table of covariances."""
         unit, month = self.unit[cells][:, None], self.month[cells][:, None].astype(np.int32)
         return self._kinship(unit.mT, unit) * self.months**2 + month.mT * self.months + month
 
-    def _terms(self, length: int) -> Float[np.ndarray, "term month month"]:
-        months = np.arange(length)
-        cycle = self.cycle[np.minimum(months, self.months - 1)]
-        swing = np.exp(-np.abs(months[:, None] - months) / SWING_MONTHS)
-        return np.stack([np.ones_like(swing), random_walk(months, months < self.months), swing, np.outer(cycle, cycle)])
+    @cached_property
+    def _terms(self) -> Float[np.ndarray, "term month month"]:
+        months, cycle = np.arange(self.months), self.cycle
+        swing = np.exp(-np.abs(months[:, None] - months) / STATE_SPACE.swing_months)
+        return np.stack([np.ones_like(swing), random_walk(months, np.ones(self.months)), swing, np.outer(cycle, cycle)])
 
-    def _covariances(self, variances: Variances, length: int) -> Float[np.ndarray, "kinship month month"]:
-        return np.tensordot(np.cumsum(variances.local, axis=0), self._terms(length), 1)
+    def _covariances(self, variances: Variances) -> Float[np.ndarray, "kinship month month"]:
+        return np.tensordot(np.cumsum(variances.local, axis=0), self._terms, 1)
 
 
 def _invert(table: np.ndarray, pairs: np.ndarray, noise: np.ndarray) -> Float[np.ndarray, "block cell cell"]:

@@ -13,9 +13,9 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import sparse
 
-from dwellcast.reconstruction.model.variances import MARKET, REGION, Variances, random_walk, reestimate
-
-States = Float[np.ndarray, "region state"]
+from dwellcast.reconstruction.model.hierarchy import Hierarchy, States, variance_against
+from dwellcast.reconstruction.model.settings import STATE_SPACE
+from dwellcast.reconstruction.model.variances import Variances, random_walk, reestimate
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,12 +26,10 @@ class Design:
     region: Int[np.ndarray, " cell"]
     month: Int[np.ndarray, " cell"]
     traits: Float[np.ndarray, "2 cell"]
-    drifting: bool
-    """Whether the traits' effects change with time. If not, area has one effect and the tier none."""
 
     @cached_property
     def knots(self) -> np.ndarray:
-        return np.linspace(0, max(self.months - 1, 1), 2 + self.months // 4 if self.drifting else 1)
+        return np.linspace(0, max(self.months - 1, 1), 2 + self.months // STATE_SPACE.knot_months)
 
     @cached_property
     def shares(self) -> Float[np.ndarray, "month knot"]:
@@ -52,11 +50,11 @@ class Design:
 
     def normal_equations(self, precision: sparse.csr_array, values: np.ndarray) -> tuple[np.ndarray, States]:
         """Z'PZ and Z'Py for each region, where Z takes its states to its cells. They are summed by month first."""
-        pull, months = precision @ values, self.months
-        evidence = self._on_states([self.totals(pull * loading) for loading in self.loadings.T])
+        score, months = precision @ values, self.months
+        evidence = self._on_states([self.totals(score * loading) for loading in self.loadings.T])
         other = precision.indices.astype(np.intp)
         pair = np.repeat(self.place * months, np.diff(precision.indptr)) + self.month.take(other)
-        by_pair = sparse.csc_array((precision.data, pair, precision.indptr), (len(evidence) * months**2, len(pull)))
+        by_pair = sparse.csc_array((precision.data, pair, precision.indptr), (len(evidence) * months**2, len(score)))
         parts = []
         for loading in self.loadings.T:
             by_pair.data = precision.data * loading.take(other)
@@ -72,7 +70,7 @@ class Design:
     def terms(self) -> Float[np.ndarray, "term state state"]:
         """The covariance that each of `Variances.market` scales."""
         level, area, tier = self.parts
-        terms = np.zeros((len(MARKET), tier.stop, tier.stop))
+        terms = np.zeros((len(STATE_SPACE.market_start), tier.stop, tier.stop))
         terms[0, level, level] = terms[2, area, area] = 1
         terms[1, level, level] = random_walk(np.arange(self.months), np.ones(self.months))
         terms[3, area, area] = random_walk(self.knots, np.ones(len(self.knots)))
@@ -109,33 +107,13 @@ class Paths:
         return cls(design=design, variances=variances, information=information, evidence=evidence)
 
     @cached_property
-    def _region_prior(self) -> np.ndarray:
-        return np.tensordot(self.variances.region, self.design.terms, 1)
-
-    @cached_property
-    def _about_market(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each region's information and evidence on the market, with its own departure integrated out."""
-        system = np.eye(self.evidence.shape[1]) + self.information @ self._region_prior
-        solved = np.linalg.solve(system, np.concatenate([self.information, self.evidence[..., None]], axis=2))
-        return np.ascontiguousarray(solved[..., :-1]), solved[..., -1]
-
-    @cached_property
-    def _market(self) -> tuple[np.ndarray, np.ndarray]:
-        """The market's posterior mean and covariance."""
-        information, evidence = (each.sum(axis=0) for each in self._about_market)
-        prior = np.tensordot(self.variances.market, self.design.terms, 1)
-        covariance = np.linalg.solve(np.eye(len(prior)) + prior @ information, prior)
-        return covariance @ evidence, covariance
-
-    @cached_property
-    def pull(self) -> States:
-        """The slope of the log likelihood in each state, at the posterior mean."""
-        information, evidence = self._about_market
-        return evidence - information @ self._market[0]
+    def _posterior(self) -> Hierarchy:
+        market, region = np.tensordot([self.variances.market, self.variances.region], self.design.terms, 1)
+        return Hierarchy(information=self.information, evidence=self.evidence, market_prior=market, region_prior=region)
 
     @cached_property
     def states(self) -> States:
-        return self._market[0] + self.pull @ self._region_prior
+        return self._posterior.mean()
 
     @cached_property
     def fitted(self) -> Float[np.ndarray, " cell"]:
@@ -148,24 +126,12 @@ class Paths:
 
         The mean itself is left out, because an error in it is cancelled by the buildings' own levels.
         """
-        design, prior, (information, _) = self.design, self._region_prior, self._about_market
-        level = design.parts[0]
-        share = design.totals(design.loadings[:, 0])[..., None]
-        share = share / share.sum(axis=1, keepdims=True)
-        kept = np.eye(len(prior))[level] - prior[level] @ information
-        covariance = kept @ prior[:, level] + kept @ self._market[1] @ kept.mT
-        with_mean = covariance @ share
-        return (covariance.diagonal(axis1=1, axis2=2) - (2 * with_mean - share.mT @ with_mean)[..., 0]).clip(0)
+        covariance = self._posterior.covariance(rows=self.design.parts[0])
+        return variance_against(covariance, self.design.totals(self.design.loadings[:, 0]))
 
     def improved(self) -> Paths:
         """The posterior after one step in estimating the variances of the market and the regions."""
-        information, covariance = self._about_market[0], self._market[1]
-
-        def step(variance: np.ndarray, pull: States, parts: np.ndarray, start: np.ndarray) -> np.ndarray:
-            moments = pull.T @ pull, (parts - parts @ covariance @ parts).sum(axis=0)
-            seen, expected = (np.tensordot(self.design.terms, moment, 2) for moment in moments)
-            return reestimate(variance, seen, expected, start)
-
-        market = step(self.variances.market, self.pull.sum(0, keepdims=True), information.sum(0, keepdims=True), MARKET)
-        region = step(self.variances.region, self.pull, information, REGION)
+        now, start = ([each.market, each.region] for each in (self.variances, Variances()))
+        moments = self._posterior.moments(self.design.terms)
+        market, region = reestimate(np.array(now), moments[:, 0], moments[:, 1], np.array(start))
         return replace(self, variances=replace(self.variances, market=market, region=region))

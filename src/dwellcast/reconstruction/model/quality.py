@@ -6,12 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from dwellcast.reconstruction.history import History, starts
-
-_SIZE_GAP = 0.04
-_ROUGH_LIMIT = 0.5
+from dwellcast.reconstruction.model.settings import STATE_SPACE
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -30,35 +28,54 @@ class Quality:
     """The floor premium to expect of the unit's next sale."""
     floor_variance: float
     """What not knowing its floor adds to the variance of a sale."""
-    trust: Float[np.ndarray, " sale"]
+    first_weight: Float[np.ndarray, " sale"]
     """Below 1 for a price so far from its size class's that it must not sway even the first fit."""
+    area_scale: tuple[float, float]
+    """The mean log area, and the factor that standardises the rest."""
+    floor_model: Float[np.ndarray, "2 feature"]
+    """The means of `_floor_features`, and their coefficients."""
 
     @classmethod
     def of(cls, history: History) -> Quality:
         unit, log_price = history.unit, np.log(history.price)
         building = np.cumsum(starts(history.units["building"].to_numpy())) - 1
         area = history.units.select(pl.col("area").log().fill_null(strategy="mean").fill_null(0))["area"].to_numpy()
-        size_class = np.cumsum(starts(building) | (np.abs(np.diff(area, prepend=0)) > _SIZE_GAP)) - 1
-        area = _standardise(area, unit)
+        size_class = np.cumsum(starts(building) | (np.abs(np.diff(area, prepend=0)) > STATE_SPACE.size_gap)) - 1
+        area_scale = _scale(area, unit)
+        area = (area - area_scale[0]) * area_scale[1]
 
         dearness = _less_median(_less_median(log_price, history.month), history.region[unit])
         oddness = np.abs(_less_median(dearness, size_class[unit]))
         dearness = dearness.clip(-2, 2)
         dearness -= area[unit] * np.mean(area[unit] * dearness)
         tier = np.bincount(building[unit], dearness) / (np.bincount(building[unit]) + 1)
+        mean, factor = _scale(tier[building], unit)
 
-        premium = _floor_premium(history, size_class[unit] * history.months + history.month // 6)
-        usual = _usual(premium, unit, building)
+        floor_model = _floor_model(history, size_class[unit] * history.months + history.month // 6)
+        premium = _floor_premium(history, floor_model)
+        usual, limit = usual_premium(premium, unit, building), STATE_SPACE.rough_limit
         return cls(
             building=building,
             size_class=size_class,
-            traits=np.stack([area, _standardise(tier[building], unit)]),
+            traits=np.stack([area, (tier[building] - mean) * factor]),
             cycle=_cycle(history, _less_median(log_price, size_class[unit])),
             floor_premium=premium,
             usual_premium=usual,
             floor_variance=float(np.mean((premium - usual[unit]) ** 2)),
-            trust=(_ROUGH_LIMIT / np.maximum(oddness, _ROUGH_LIMIT)) ** 2,
+            first_weight=(limit / np.maximum(oddness, limit)) ** 2,
+            area_scale=area_scale,
+            floor_model=floor_model,
         )
+
+    def extended(
+        self, history: History, known: Bool[np.ndarray, " sale"]
+    ) -> tuple[Float[np.ndarray, "2 unit"], Float[np.ndarray, " sale"]]:
+        """`traits` and `floor_premium` for a longer history, of whose sales these were `known`."""
+        building, (mean, factor) = history.units["building"].to_numpy(), self.area_scale
+        tier = np.zeros(building.max() + 1)
+        tier[building[np.unique(history.unit[known])]] = self.traits[1]
+        area = np.nan_to_num(np.log(history.units["area"].to_numpy()) - mean) * factor
+        return np.stack([area, tier[building]]), _floor_premium(history, self.floor_model)
 
 
 def _cycle(history: History, change: Float[np.ndarray, " sale"]) -> Float[np.ndarray, " month"]:
@@ -69,24 +86,34 @@ def _cycle(history: History, change: Float[np.ndarray, " sale"]) -> Float[np.nda
     return path - path.mean()
 
 
-def _floor_premium(history: History, peers: Int[np.ndarray, " sale"]) -> Float[np.ndarray, " sale"]:
-    """A ridge regression on height and on being at street level, among sales of like homes in one half-year."""
-    if history.floor is None or np.isnan(history.floor).all():
-        return np.zeros(len(history.price))
-    floor = np.maximum(history.floor, 1)
-    features = np.stack([np.log(floor), np.where(np.isnan(floor), np.nan, floor == 1)])
-    features = np.nan_to_num(features - np.nanmean(features, axis=1, keepdims=True))
-    group = np.unique(peers, return_inverse=True)[1]
-    x = np.stack([feature - _mean(feature, group)[group] for feature in features])
-    y = _less_median(np.log(history.price), group).clip(-_ROUGH_LIMIT, _ROUGH_LIMIT)
-    return np.linalg.solve(x @ x.T + np.eye(2), x @ y) @ features
+def _floor_features(history: History) -> Float[np.ndarray, "feature sale"]:
+    """Height, and being at street level; NaN where the floor is unknown."""
+    floor = np.full(len(history.price), np.nan) if history.floor is None else np.maximum(history.floor, 1)
+    return np.stack([np.log(floor), np.where(np.isnan(floor), np.nan, floor == 1)])
 
 
-def _usual(premium: np.ndarray, unit: np.ndarray, building: np.ndarray) -> Float[np.ndarray, " unit"]:
-    """Each unit's mean premium, drawn toward its building's insofar as a unit's sales are on different floors."""
+def _floor_model(history: History, peers: Int[np.ndarray, " sale"]) -> Float[np.ndarray, "2 feature"]:
+    """A ridge regression among sales of like homes in one half-year."""
+    if np.isnan(features := _floor_features(history)).all():
+        return np.zeros((2, len(features)))
+    means, group = np.nanmean(features, axis=1), np.unique(peers, return_inverse=True)[1]
+    x = np.stack([feature - _mean(feature, group)[group] for feature in np.nan_to_num(features - means[:, None])])
+    y = _less_median(np.log(history.price), group).clip(-STATE_SPACE.rough_limit, STATE_SPACE.rough_limit)
+    return np.stack([means, np.linalg.solve(x @ x.T + np.eye(2), x @ y)])
+
+
+def _floor_premium(history: History, model: np.ndarray) -> Float[np.ndarray, " sale"]:
+    means, coefficients = model[..., None]
+    return np.sum(coefficients * np.nan_to_num(_floor_features(history) - means), axis=0)
+
+
+def usual_premium(premium: np.ndarray, unit: np.ndarray, building: np.ndarray) -> Float[np.ndarray, " unit"]:
+    """Each unit's mean premium, shrunk toward its building's insofar as a unit's sales are on different floors."""
     repeats = ~starts(unit)
-    pull = 2 * (starts(premium) & repeats).sum() / max(repeats.sum(), 1)
-    return (np.bincount(unit, premium) + pull * _mean(premium, building[unit])[building]) / (np.bincount(unit) + pull)
+    prior = 2 * (starts(premium) & repeats).sum() / max(repeats.sum(), 1) + 1e-9
+    total, count = (np.bincount(unit, each, len(building)) for each in (premium, None))
+    mean = np.bincount(building, total) / np.bincount(building, count).clip(1)
+    return (total + prior * mean[building]) / (count + prior)
 
 
 def _mean(values: np.ndarray, group: np.ndarray) -> np.ndarray:
@@ -98,6 +125,7 @@ def _less_median(values: np.ndarray, group: np.ndarray) -> np.ndarray:
     return values - table.select(pl.col("value").median().over("group")).to_series().to_numpy()
 
 
-def _standardise(trait: np.ndarray, unit: np.ndarray) -> np.ndarray:
+def _scale(trait: np.ndarray, unit: np.ndarray) -> tuple[float, float]:
+    """The mean over the sales, and one over the standard deviation; 0 for a trait that does not vary."""
     spread = trait[unit].std()
-    return (trait - trait[unit].mean()) / spread if spread > 1e-6 else np.zeros_like(trait)
+    return trait[unit].mean(), 1 / spread if spread > 1e-6 else 0

@@ -16,14 +16,12 @@ from dwellcast.reconstruction.history import History, deal
 from dwellcast.reconstruction.model.buildings import LARGEST_BLOCK, Blocks, Cells
 from dwellcast.reconstruction.model.paths import Design, Paths
 from dwellcast.reconstruction.model.quality import Quality
+from dwellcast.reconstruction.model.settings import STATE_SPACE
 from dwellcast.reconstruction.model.variances import Variances
 
 PerSale = Float[np.ndarray, " sale"]
 BANDS = {"price_lo80": 0.1, "price_hi80": 0.9, "price_lo95": 0.025, "price_hi95": 0.975}
-_DEGREES = np.arange(4, 21)
-_PRIOR_SALES = 40
-REESTIMATE_AT = 1.5
-"""As of each month, variances are estimated again once the sales have grown by this factor."""
+MOST_SQUARED_ERROR = 16
 _BATCH_NUMBERS = 16_000_000
 
 
@@ -42,7 +40,7 @@ class Fit:
     """What the paths leave to the buildings."""
     noise: Float[np.ndarray, " unit"]
     """The variance of one sale."""
-    surprise: PerSale
+    errors: PerSale
     """Each sale's error when its cell is predicted from the other cells, in standard deviations."""
 
     @property
@@ -51,57 +49,36 @@ class Fit:
 
     @cached_property
     def degrees(self) -> int:
-        """The degrees of freedom of the Student t whose tails, against its middle, are most like the surprises'."""
-        middle, tail = np.quantile(np.abs(self.surprise), [0.5, 0.98])
-        return int(_DEGREES[np.abs(middle * stdtrit(_DEGREES, 0.99) / stdtrit(_DEGREES, 0.75) - tail).argmin()])
+        """The degrees of freedom of the Student t whose tails, against its middle, are most like the errors'."""
+        middle, tail = np.quantile(np.abs(self.errors), [0.5, 0.98])
+        degrees = np.arange(STATE_SPACE.degrees[0], STATE_SPACE.degrees[1] + 1)
+        return int(degrees[np.abs(middle * stdtrit(degrees, 0.99) / stdtrit(degrees, 0.75) - tail).argmin()])
 
     @property
     def weights(self) -> PerSale:
         """What each sale should count for in the next fit."""
-        return self._weight(self.surprise, self.history.unit)
-
-    @property
-    def level(self) -> Float[np.ndarray, "region month"]:
-        """Each region's log price, for a home of average traits."""
-        return self.centre + self.paths.states[:, : self.history.months]
+        student = (self.degrees + 1) / (self.degrees + self.errors**2)
+        return student * self.variances.noise / self.noise[self.history.unit]
 
     @one_blas_thread()
-    def predict(self, units: Int[np.ndarray, " unit"], months: np.ndarray) -> Float[np.ndarray, "2 unit month"]:
-        """The log price of a sale and its variance. Past the end, the shared paths stay where they last were."""
-        result = self.blocks.predict(self.variances, self.precision, self.residual, units, months)
-        known, region = np.minimum(months, self.history.months - 1), self.history.region[units]
-        level, *effects = self.paths.design.monthly(self.paths.states)[..., known]
+    def predict(self, units: Int[np.ndarray, " unit"]) -> Float[np.ndarray, "2 unit month"]:
+        """The log price of a sale and its variance."""
+        result = self.blocks.predict(self.variances, self.precision, self.residual, units)
+        region, (level, *effects) = self.history.region[units], self.paths.design.monthly(self.paths.states)
         result[0] += level[region] + (self.centre + self.quality.usual_premium[units, None])
         for trait, effect in zip(self.quality.traits, effects, strict=True):
             result[0] += trait[units, None] * effect[region]
-        result[1] += self.paths.level_variance[:, known][region]
+        result[1] += self.paths.level_variance[region]
         result[1] += self.noise[units, None] + self.quality.floor_variance
         return result
-
-    def weigh(self, units: Int[np.ndarray, " sale"], prices: PerSale) -> PerSale:
-        """What these sales, made in the month after the last, should count for in the next fit."""
-        mean, variance = self.predict(units, np.array([self.history.months]))[..., 0]
-        error = np.log(prices) - mean
-        shift = np.median(np.append(error, [0, 0]))
-        return self._weight((error - shift) / np.sqrt(variance), units)
-
-    def _weight(self, surprise: PerSale, units: Int[np.ndarray, " sale"]) -> PerSale:
-        return (self.degrees + 1) / (self.degrees + surprise**2) * self.variances.noise / self.noise[units]
-
-    def band_widths(self) -> Float[np.ndarray, " band"]:
-        """The edges of `BANDS` in standard deviations: those of past surprises, or a normal's where they are few."""
-        normal = ndtri(np.linspace(0.005, 0.995, 100))
-        return np.quantile(np.concatenate([self.surprise, normal]), list(BANDS.values()))
 
 
 Batch = tuple[Int[np.ndarray, " unit"], Fit]
 """Some units' rows in a history, and the fit to their sales."""
 
 
-def fit(
-    history: History, *, variances: Variances | None = None, weights: PerSale | None = None, drifting: bool = True
-) -> Fit:
-    """Fit the model, estimating the variances and the sales' weights unless they are given. NaN is a first guess."""
+def fit(history: History, *, variances: Variances | None = None, weights: PerSale | None = None) -> Fit:
+    """Fit the model, estimating the variances and the sales' weights unless they are given."""
     quality = Quality.of(history)
     blocks = Blocks.of(history, quality)
     design = Design(
@@ -109,16 +86,15 @@ def fit(
         region=history.region[blocks.unit],
         month=blocks.month,
         traits=quality.traits[:, blocks.unit],
-        drifting=drifting,
     )
-    first = quality.trust if weights is None else np.where(np.isnan(weights), quality.trust, weights)
+    first = quality.first_weight if weights is None else weights
     result = _solve(history, quality, blocks, design, variances or Variances(), first)
-    for _ in range(3 if variances is None else 1 if weights is None else 0):
-        result = refit(result, variances)
+    for _ in range(STATE_SPACE.rounds if variances is None else 1 if weights is None else 0):
+        result = _refit(result, variances)
     return result
 
 
-def refit(last: Fit, variances: Variances | None) -> Fit:
+def _refit(last: Fit, variances: Variances | None) -> Fit:
     """Fit again with the weights that `last` found, and these variances or else better estimates of its own."""
     start = last.paths.fitted if variances is None else None
     design = last.paths.design
@@ -150,9 +126,10 @@ def _solve(
 
     diagonal = precision.diagonal()
     error = price - centre - (value - precision @ residual / diagonal)[blocks.cell]
-    doubt = (1 / diagonal - variances.noise / weight).clip(0)[blocks.cell]
-    noise = variances.noise * _noisiness(error**2 / (doubt + variances.noise), quality.size_class[history.unit])
-    noise = noise[quality.size_class]
+    latent = (1 / diagonal - variances.noise / weight).clip(0)[blocks.cell]
+    squared = np.minimum(error**2 / (latent + variances.noise), MOST_SQUARED_ERROR) + 1e-6
+    sums = (np.bincount(quality.size_class[history.unit], each) for each in (squared / squared.mean(), None))
+    noise = variances.noise * noisiness(*sums)[quality.size_class]
     return Fit(
         history=history,
         quality=quality,
@@ -162,19 +139,21 @@ def _solve(
         centre=centre,
         residual=residual,
         noise=noise,
-        surprise=error / np.sqrt(doubt + noise[history.unit]),
+        errors=error / np.sqrt(latent + noise[history.unit]),
     )
 
 
-def _noisiness(squared_surprise: PerSale, group: Int[np.ndarray, " sale"]) -> np.ndarray:
-    """Each group's noise against the average, drawn toward 1."""
-    size = np.minimum(squared_surprise, 16) + 1e-6
-    return (np.bincount(group, size / size.mean()) + _PRIOR_SALES) / (np.bincount(group) + _PRIOR_SALES)
+def noisiness(squares: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each size class's noise against the average, shrunk toward 1, from its squared errors over their overall mean."""
+    return (squares + STATE_SPACE.noise_prior_sales) / (counts + STATE_SPACE.noise_prior_sales)
 
 
-def fit_in_batches(
-    history: History, *, variances: Variances | None = None, weights: PerSale | None = None, drifting: bool = True
-) -> Iterator[Batch]:
+def band_widths(errors: PerSale) -> Float[np.ndarray, " band"]:
+    """The edges of `BANDS` in standard deviations: these errors' quantiles, or a normal's where they are few."""
+    return np.quantile(np.concatenate([errors, ndtri(np.linspace(0.005, 0.995, 100))]), list(BANDS.values()))
+
+
+def fit_in_batches(history: History) -> Iterator[Batch]:
     """Fit whole regions in batches of bounded memory.
 
     Every batch finds the market's path from its own regions. The first estimates the variances for all.
@@ -182,32 +161,9 @@ def fit_in_batches(
     building, cells = history.units["building"].to_numpy(), history.observed_months
     neighbours = np.minimum(np.bincount(building, cells)[building], LARGEST_BLOCK)
     costs = np.bincount(history.region, cells * (neighbours + 12)) + 4 * history.months**2
+    variances = None
     for regions in deal(costs, _BATCH_NUMBERS):
         units = np.isin(history.region, regions)
-        sales = units[history.unit]
-        part = None if weights is None else weights[sales]
-        result = fit(history.where(sales), variances=variances, weights=part, drifting=drifting)
+        result = fit(history.where(units[history.unit]), variances=variances)
         variances = result.variances
         yield np.flatnonzero(units), result
-
-
-def fit_each_month(history: History) -> Iterator[Batch]:
-    """Fit again at the end of every month, to the sales known by then.
-
-    Between estimates of the variances, old sales keep last month's weights, and a new sale is weighed by its distance
-    from last month's prediction, less the month's median distance.
-    """
-    weights, variances, estimated_on = np.full(len(history.price), np.nan), None, 0
-    for month in range(history.month.min(), history.months):
-        known, arriving = history.month <= month, np.flatnonzero(history.month == month + 1)
-        rows = np.flatnonzero(np.bincount(history.unit[known]))
-        if known.sum() >= REESTIMATE_AT * estimated_on:
-            variances, estimated_on = None, known.sum()
-        start = None if variances is None else weights[known]
-        for units, result in fit_in_batches(history.head(month + 1), variances=variances, weights=start):
-            yield rows[units], result
-            variances, place = result.variances, np.full(len(history.units), -1)
-            place[rows[units]] = np.arange(len(units))
-            weights[known & (place[history.unit] >= 0)] = result.weights
-            if len(new := arriving[place[history.unit[arriving]] >= 0]):
-                weights[new] = result.weigh(place[history.unit[new]], history.price[new])

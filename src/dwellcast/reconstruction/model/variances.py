@@ -7,36 +7,35 @@ from dataclasses import dataclass, field
 import numpy as np
 from jaxtyping import Float
 
-Vector = Float[np.ndarray, " term"]
+from dwellcast.reconstruction.model.settings import STATE_SPACE
 
-# Starting values, in squared log price; a walk's is for one month. They matter only where there are few sales.
-LOCAL = np.array([[3e-2, 1e-5, 1e-3, 5e-2], [3e-3, 3e-6, 3e-4, 1e-2], [1e-3, 1e-6, 1e-4, 3e-3]])
-NOISE = 3e-3
-MARKET = np.array([1e-1, 1e-4, 1e-1, 1e-5, 1e-5])
-REGION = np.array([1e-1, 2e-5, 1e-3, 3e-6, 3e-6])
-SWING_MONTHS = 12
-"""The time in which a swing fades to 1/e."""
-_PRIOR_OBSERVATIONS = 0.5
+Vector = Float[np.ndarray, " term"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Variances:
-    """How much each part of a log price varies."""
+    """How much each part of a log price varies. The defaults are where estimation starts."""
 
-    local: Float[np.ndarray, "3 4"] = field(default_factory=LOCAL.copy)
-    """Building, size class and unit; for each, its level, its monthly step, its swing and its response to the cycle."""
-    noise: float = NOISE
+    local: Float[np.ndarray, "4 4"] = field(default_factory=lambda: np.array(STATE_SPACE.local_start))
+    """Building, size class, unit, and what a unit of unknown area adds; for each, its level, its monthly step, its
+    swing and its response to the cycle."""
+    noise: float = STATE_SPACE.noise_start
     """One sale around its unit's value."""
-    market: Vector = field(default_factory=MARKET.copy)
+    market: Vector = field(default_factory=lambda: np.array(STATE_SPACE.market_start))
     """The level and its step, the effect of area and its step, and the step of the price tier's effect."""
-    region: Vector = field(default_factory=REGION.copy)
+    region: Vector = field(default_factory=lambda: np.array(STATE_SPACE.region_start))
     """The same terms, for a region's departure from the market."""
 
     @property
     def yearly_drift(self) -> float:
         """The variance of a unit's change against its region over twelve months."""
         _, step, swing, _ = self.local.sum(axis=0)
-        return float(12 * step + 2 * swing * (1 - np.exp(-12 / SWING_MONTHS)))
+        return float(12 * step + 2 * swing * (1 - np.exp(-12 / STATE_SPACE.swing_months)))
+
+
+def kinship(same_class: np.ndarray, same_unit: np.ndarray, unsized: np.ndarray) -> np.ndarray:
+    """For two units of one building, the last row of `Variances.local` that they share."""
+    return np.add(same_class, same_unit, dtype=np.int32) + (same_unit & unsized)
 
 
 def reestimate(variance: np.ndarray, seen: np.ndarray, expected: np.ndarray, start: np.ndarray) -> np.ndarray:
@@ -45,7 +44,8 @@ def reestimate(variance: np.ndarray, seen: np.ndarray, expected: np.ndarray, sta
     For a term with covariance `variance * C` in data y of precision P, `seen` is y'PCPy and `expected` is tr(PC).
     The likelihood's slope is half their difference.
     """
-    return (variance**2 * seen + _PRIOR_OBSERVATIONS * start) / (variance * expected + _PRIOR_OBSERVATIONS)
+    prior = STATE_SPACE.start_observations
+    return (variance**2 * seen + prior * start) / (variance * expected + prior)
 
 
 def random_walk(times: np.ndarray, weights: np.ndarray) -> Float[np.ndarray, "time time"]:

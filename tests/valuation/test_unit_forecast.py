@@ -9,7 +9,7 @@ from scipy.stats import norm
 from dwellcast import DwellcastError, Sales
 from dwellcast.data.simulate_sales import simulate_sales
 from dwellcast.reconstruction.index import regional_panel
-from dwellcast.reconstruction.unit_forecast import forecast_units
+from dwellcast.valuation.units import forecast_units
 
 SALES = simulate_sales(regions=2, months=30, buildings=8).sales
 EDGES = ["price_lo95", "price_lo80", "price", "price_hi80", "price_hi95"]
