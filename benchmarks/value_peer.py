@@ -20,13 +20,19 @@ SETTINGS = {"objective": "huber", "alpha": 0.2, "learning_rate": 0.03, "num_leav
 
 def value(sales, homes):
     # Files often list a day's sales by price, and that order must not pass for history.
-    sales = sales.cast({pl.Categorical: pl.String}).sample(fraction=1, shuffle=True, seed=0).sort("date", maintain_order=True)
+    sales = (
+        sales.cast({pl.Categorical: pl.String})
+        .sample(fraction=1, shuffle=True, seed=0)
+        .sort("date", maintain_order=True)
+    )
     homes = homes.cast({pl.Categorical: pl.String}).with_columns(date=sales["date"].max())
     both = pl.concat([sales, homes.select(sales.drop("price").columns)], how="diagonal_relaxed")
     numbers = [name for name, kind in sales.drop("price").schema.items() if kind.is_numeric()]
     texts = [name for name, kind in sales.schema.items() if kind == pl.String]
     both = both.with_columns(pl.col(texts).rank("dense").fill_null(0), month=pl.col("date").dt.month_start())
-    both = both.with_columns(pl.when(pl.col("price").is_null()).then(pl.col("date").dt.offset_by("1mo")).otherwise("date").alias("date"))
+    both = both.with_columns(
+        pl.when(pl.col("price").is_null()).then(pl.col("date").dt.offset_by("1mo")).otherwise("date").alias("date")
+    )
     labels = [name for name in texts if name not in ("unit", "building")]
 
     traits, index = hedonic(both, len(sales), numbers, [name for name in labels if both[name].max() <= 100])
@@ -57,7 +63,7 @@ def hedonic(both, known, numbers, labels):
 
 
 def earlier_sales(keys):
-    """For each group: the number of earlier sales, their mean and recent residuals, and the last one's price and age."""
+    """For each group: how many sold earlier, their mean and recent residuals, and the last one's price and age."""
     residual, day = pl.col("residual"), pl.col("date").cast(pl.Int32)
     count = residual.shift().cum_count()
     inputs = {

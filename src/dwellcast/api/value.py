@@ -6,6 +6,7 @@ import datetime
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -55,8 +56,9 @@ def value(
     sales = reading.data if day >= end else _known_on(reading.data, day)
     ahead = _periods_ahead(sales, day, model)
 
+    paths: tuple[Path, ...] = ()
     if homes is None:
-        table, paths = known_homes(sales), ()
+        table = known_homes(sales)
         given = table.select("region", unit="_name", last_sold="_last_sold", last_price="_last_price")
         given = given.select("unit", pl.exclude("unit")).hstack(table.drop(*given.columns[:2], "^_.*$", strict=False))
         unnamed = len(sales.table) - sales.table.select(unit_key(sales.table).count()).item()

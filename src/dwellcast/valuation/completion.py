@@ -44,7 +44,7 @@ class Caveats:
 def completed(homes: pl.DataFrame, market: Market, evidence: Evidence, layout: Layout) -> tuple[pl.DataFrame, Caveats]:
     """The homes with every column of the sales but the price. `homes` has the `date` to value them on."""
     sold, settings = evidence.sales.table, evidence.settings
-    kept = {name: kind for name, kind in sold.drop("price", "_weight", "_wild", "_draw").schema.items()}
+    kept = sold.drop("price", "_weight", "_wild", "_draw").schema
     homes = homes.select((pl.col(name) if name in homes else pl.lit(None)).alias(name) for name in kept)
     homes = homes.cast({name: pl.Float64 if kind.is_numeric() else kind for name, kind in kept.items()}).fill_nan(None)
     caveats = Caveats(np.zeros(len(homes)), np.ones(len(homes)))

@@ -119,7 +119,7 @@ class Evidence:
         """The kilometres to each home's nearest sale, and its row."""
         reach = 2 * min(self.settings.kilometres)
         distance, rows = self.trees[0].query(position.T / reach)
-        return distance * reach, rows
+        return np.asarray(distance) * reach, np.asarray(rows)
 
     def _candidates(self, homes: Described, known: Int[np.ndarray, " home"], spans: dict[_Ledger, np.ndarray]) -> Rows:
         """Each sale once, the latest first."""

@@ -17,8 +17,8 @@ def known_homes(sales: Sales) -> pl.DataFrame:
     table = sales.table.cast({pl.Categorical: pl.String}).with_columns(_name=unit_key(sales.table)).drop_nulls("_name")
     if table.is_empty():
         raise DwellcastError(
-            "no sale says which home it is, so there are no known homes. Add a `unit` column, or `building` and `area`; "
-            "or describe homes to `dwellcast value` with --homes."
+            "no sale says which home it is, so there are no known homes. Add a `unit` column, "
+            "or `building` and `area`; or describe homes to `dwellcast value` with --homes."
         )
     last = pl.exclude("floor").drop_nulls().last()
     floor = [pl.when(pl.col("floor").drop_nulls().n_unique() == 1).then(pl.max("floor"))] * ("floor" in table)

@@ -61,7 +61,7 @@ class Covariance:
     def start(cls, points: Points, residual: np.ndarray, settings: ValuationSettings) -> Covariance:
         """The residuals' variance shared among the places, and the most noise that homes' successive sales allow.
 
-        Only resales tell noise from what lasts in a home. Without this limit, a market with few would call it all noise.
+        Only resales tell noise from what lasts in a home. Without this limit, a market with few calls it all noise.
         """
         order = np.argsort(points.keys[0], kind="stable")
         changes = np.diff(residual[order])[np.diff(points.keys[0, order]) == 0]
@@ -108,8 +108,8 @@ class Covariance:
             return total / 2 / (1 + len(error) / 10), gradient / (1 + len(error) / 10)
 
         bounds = [*((each - 6, each + 4) for each in start[:-1]), (start[-1] - 3, start[-1])]
-        options = {"maxiter": settings.variance_steps}
-        return at(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x)
+        steps = settings.variance_steps
+        return at(minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": steps}).x)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

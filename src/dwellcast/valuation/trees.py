@@ -30,8 +30,8 @@ class Trees:
     corrections: tuple[str, ...]
     """Each fold's trees, as LightGBM's text. There are none where the sales are too few."""
     share: float
-    """The part of their mean that is used: the slope of the held-out errors on one fold's correction, raised by Spearman
-    and Brown's formula because a mean of folds is less noisy."""
+    """The part of their mean that is used: the slope of the held-out errors on one fold's correction, raised by
+    Spearman and Brown's formula because a mean of folds is less noisy."""
     offset: float = 0
     spread: tuple[str, ...]
     widths: Float[np.ndarray, " band"]

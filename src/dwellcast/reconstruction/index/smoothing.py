@@ -122,7 +122,8 @@ def smooth(sales: Keyed, adjusted: PerSale, maturity: PerSale, given: IndexVaria
         effects = (effects if known else effects.reestimated(residual, 2)).reweighed(residual)
         effects = effects.reweighed(residual) if last else effects
         widened = tuple(variance * factor for variance, factor in zip(effects.variances, widening, strict=True))
-        weights = effects.weights * maturity / effects.inefficiency / _design_effect(sales, effects, residual)
+        weights = effects.weights * maturity / effects.inefficiency
+        weights /= _design_effect(sales, effects.left_out(residual), maturity)
         weighed = replace(effects, variances=widened, weights=weights)
         information = weighed.gram(by_cell, by_period).reshape(-1, sales.periods, sales.periods)
         evidence = sales.totals(weighed.apply(y))
@@ -143,17 +144,17 @@ def smooth(sales: Keyed, adjusted: PerSale, maturity: PerSale, given: IndexVaria
     )
 
 
-def _design_effect(sales: Keyed, effects: Effects, residual: PerSale) -> PerSale | float:
+def _design_effect(sales: Keyed, error: PerSale, maturity: PerSale) -> PerSale | float:
     """Kish's 1 + correlation * (n - 1), where n of a building's sales in one period share part of their error.
 
     Without it, a landlord who sells off one block would move a whole region.
     """
     if (batch := sales.batches) is None:
         return 1
-    count, error = np.bincount(batch), effects.left_out(residual)
-    error = np.tanh(error / np.sqrt(robust_variance(error)) / 2)
+    count, mature = np.bincount(batch), maturity == maturity.max()
+    error = np.tanh(error / np.sqrt(robust_variance(error[mature])) / 2) * mature
     together = (np.bincount(batch, error) ** 2 - np.bincount(batch, error**2)) / count
-    correlation = together.sum() / (np.sum(count - 1) * np.mean(error**2) + 1e-9)
+    correlation = together.sum() / (np.sum(1 - 1 / count[batch], where=mature) * np.mean(error[mature] ** 2) + 1e-9)
     return 1 + np.clip(correlation, INDEX.least_correlation, 1) * (count[batch] - 1)
 
 

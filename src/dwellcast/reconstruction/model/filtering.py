@@ -118,7 +118,7 @@ class _Filter:
         return Step(month, mean, variance, state_space.band_widths(self.errors))
 
     def _paths(self, units: np.ndarray) -> np.ndarray:
-        return sum((self.market + self.departures).T[:, self.history.region[units]] * self.loadings[:, units])
+        return np.sum((self.market + self.departures).T[:, self.history.region[units]] * self.loadings[:, units], 0)
 
     def _update_paths(self, units: np.ndarray, innovations: np.ndarray, precision: np.ndarray) -> None:
         region, loadings, count = self.history.region[units], self.loadings[:, units], len(self.departures)
