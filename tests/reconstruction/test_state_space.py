@@ -46,7 +46,8 @@ def test_the_posterior_is_that_of_one_dense_gaussian():
     prior = shared + local
     expected = prior[:, sold] @ np.linalg.solve(prior[sold][:, sold] + noise, np.log(history.price) - fit.centre)
     mean, variance = fit.predict(levels[2])
-    np.testing.assert_allclose(mean.ravel(), fit.centre + expected, atol=1e-9)
+    np.testing.assert_allclose(mean.ravel(), fit.centre + expected + fit.unusual[unit], atol=1e-9)
+    assert not fit.unusual[np.bincount(history.unit) > 1].any()
 
     doubt = np.diag(local - local[:, sold] @ np.linalg.solve(local[sold][:, sold] + noise, local[sold]))
     rest = fit.paths.level_variance[history.region] + fit.noise[:, None]

@@ -17,7 +17,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 from scipy.optimize import minimize
 
-from dwellcast.reconstruction.model.variances import robust_variance
+from dwellcast.reconstruction.model.variances import most_noise
 from dwellcast.valuation.points import Points
 from dwellcast.valuation.settings import ValuationSettings
 
@@ -59,14 +59,9 @@ class Covariance:
 
     @classmethod
     def start(cls, points: Points, residual: np.ndarray, settings: ValuationSettings) -> Covariance:
-        """The residuals' variance shared among the places, and the most noise that homes' successive sales allow.
-
-        Only resales tell noise from what lasts in a home. Without this limit, a market with few calls it all noise.
-        """
+        """The residuals' variance shared among the places, and the most noise that homes' successive sales allow."""
         order = np.argsort(points.keys[0], kind="stable")
-        changes = np.diff(residual[order])[np.diff(points.keys[0, order]) == 0]
-        seen = len(changes) * robust_variance(changes) / 2 if len(changes) else 0
-        noise = (seen + settings.prior_resales * settings.noise**2) / (len(changes) + settings.prior_resales)
+        noise = most_noise(residual[order], points.keys[0, order])
         shares = np.ones([len(each) for each in factors(points[:1], points[:1], settings)])
         shares[0] = np.tile([1, *[settings.home_swing] * len(settings.swing_months)], 2)
         return cls(variances=max(np.var(residual), noise) * shares / shares.sum(), noise=noise)

@@ -31,10 +31,8 @@ class ValuationSettings:
     """What a difference in kind counts as, beside the difference in its effect."""
     degrees: float = 5
     """Of the Student t whose likelihood the variances maximise."""
-    noise: float = 0.06
-    """The standard deviation of one sale around its home's value, where too few homes resell to show it."""
     prior_resales: int = 100
-    """The resales at which the data count for half: in that noise, and in the trees' view of a home's own sales."""
+    """The resales at which the data count for half in the trees' view of a home's own sales."""
     variance_sales: int = 2000
     variance_steps: int = 15
     variance_prior: float = 3

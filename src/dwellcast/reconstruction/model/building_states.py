@@ -105,8 +105,10 @@ class BuildingStates:
         variance += gap * self.own[units, 1] + (1 - fade**2) * self.own[units, 2]
         return mean[0] + fade * mean[1] + cycle * mean[2], variance
 
-    def update(self, units: np.ndarray, month: int, cycle: float, values: np.ndarray, noise: np.ndarray) -> None:
-        """With one observation of each of these units' departures."""
+    def update(
+        self, units: np.ndarray, month: int, cycle: float, values: np.ndarray, noise: np.ndarray, widening: np.ndarray
+    ) -> None:
+        """With one observation of each of these units' departures, after `widening` the variance of its level."""
         seating = self.seating
         for stack in np.unique(seating.stack[units]):
             own = np.flatnonzero(seating.stack[units] == stack)
@@ -117,6 +119,7 @@ class BuildingStates:
             for turn in range(turns.max() + 1):
                 row, cell = rows[turns == turn], own[turns == turn]
                 seat, each, part = seating.seat[units[cell]], np.arange(len(row)), covariance[row]
+                part[each, 0, seat, 0, seat] += widening[cell]
                 cross = part[each, 0, seat] + part[each, 1, seat] + cycle * part[each, 2, seat]
                 variance = cross[each, 0, seat] + cross[each, 1, seat] + cycle * cross[each, 2, seat] + noise[cell]
                 innovation = values[cell] - (mean[row, 0, seat] + mean[row, 1, seat] + cycle * mean[row, 2, seat])

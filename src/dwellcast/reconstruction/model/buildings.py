@@ -78,8 +78,8 @@ class Blocks:
         ends = ends.astype(sparse.get_index_dtype(maxval=ends[-1]))
         return sparse.csr_array((np.concatenate(inverses, axis=None), np.concatenate(columns, axis=None), ends))
 
-    def estimate(self, variances: Variances, weight: Cells, residual: Cells, *, steps: int) -> Variances:
-        """Improve the local variances and the noise, from an even sample of the blocks."""
+    def estimate(self, variances: Variances, weight: Cells, residual: Cells, *, steps: int, limit: float) -> Variances:
+        """Improve the local variances and the noise, up to its `limit`, from an even sample of the blocks."""
         stride = -(-sum(cells.size * cells.shape[1] for cells in self.stacks) // _SAMPLE_PAIRS)
         before = np.cumsum([0, *map(len, self.stacks)])
         sample = [cells[-first % stride :: stride] for cells, first in zip(self.stacks, before, strict=False)]
@@ -99,11 +99,9 @@ class Blocks:
                 score = inverse @ residual[cells][..., None]
                 products.append(product := score * score.mT)
                 noise += [(m.diagonal(axis1=1, axis2=2) / weight[cells]).sum() for m in (product, inverse)]
-            variances = replace(
-                variances,
-                local=reestimate(variances.local, by_term(products), by_term(inverses), start.local),
-                noise=float(reestimate(np.array(variances.noise), noise[0], noise[1], np.array(start.noise))),
-            )
+            local = reestimate(variances.local, by_term(products), by_term(inverses), start.local)
+            found = reestimate(np.array(variances.noise), noise[0], noise[1], np.array(start.noise))
+            variances = replace(variances, local=local, noise=min(float(found), limit))
         return variances
 
     def predict(

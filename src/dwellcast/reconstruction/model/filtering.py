@@ -103,7 +103,10 @@ class _Filter:
         moved = self._paths(units) - before
         resold = self.seating.arrival[unit] < month
         self._remember(unit[resold], ((innovation - moved[cell]) / deviation)[resold], noise[resold])
-        self.buildings.update(units, month, self.cycle, local[opens] + innovations - moved, 1 / precision)
+        # A first sale keeps part of the effect that its weight took away, by a wider prior for that unit alone.
+        lasting = state_space.lasting_share(local_variance, noise)
+        widening = (~resold * lasting * local_variance * (1 / weight - 1).clip(0))[opens]
+        self.buildings.update(units, month, self.cycle, local[opens] + innovations - moved, 1 / precision, widening)
         if month > self.until:
             self.cycle += self.market[0] - level
 

@@ -19,6 +19,8 @@ class StateSpaceSettings:
     )
     """As `Variances.local`. Where no unit resells, the last row makes a flat's price its own and not noise."""
     noise_start: float = 3e-3
+    prior_resales: int = 100
+    """The resales at which they count for half, against `noise_start`, in the limit on the noise."""
     market_start: tuple[float, ...] = (1e-1, 1e-4, 1e-1, 1e-5, 1e-5)
     region_start: tuple[float, ...] = (1e-1, 2e-5, 1e-3, 3e-6, 3e-6)
     start_observations: float = 0.5

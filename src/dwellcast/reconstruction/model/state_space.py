@@ -17,7 +17,7 @@ from dwellcast.reconstruction.model.buildings import LARGEST_BLOCK, Blocks, Cell
 from dwellcast.reconstruction.model.paths import Design, Paths
 from dwellcast.reconstruction.model.quality import Quality
 from dwellcast.reconstruction.model.settings import STATE_SPACE
-from dwellcast.reconstruction.model.variances import Variances
+from dwellcast.reconstruction.model.variances import Variances, most_noise
 
 PerSale = Float[np.ndarray, " sale"]
 BANDS = {"price_lo80": 0.1, "price_hi80": 0.9, "price_lo95": 0.025, "price_hi95": 0.975}
@@ -42,6 +42,8 @@ class Fit:
     """The variance of one sale."""
     errors: PerSale
     """Each sale's error when its cell is predicted from the other cells, in standard deviations."""
+    unusual: Float[np.ndarray, " unit"]
+    """For a unit that sold once: what its weight took from that sale's effect, times the chance that it will last."""
 
     @property
     def variances(self) -> Variances:
@@ -65,7 +67,7 @@ class Fit:
         """The log price of a sale and its variance."""
         result = self.blocks.predict(self.variances, self.precision, self.residual, units)
         region, (level, *effects) = self.history.region[units], self.paths.design.monthly(self.paths.states)
-        result[0] += level[region] + (self.centre + self.quality.usual_premium[units, None])
+        result[0] += level[region] + (self.centre + self.quality.usual_premium + self.unusual)[units, None]
         for trait, effect in zip(self.quality.traits, effects, strict=True):
             result[0] += trait[units, None] * effect[region]
         result[1] += self.paths.level_variance[region]
@@ -117,7 +119,8 @@ def _solve(
     weight = np.bincount(blocks.cell, weights)
     value = np.bincount(blocks.cell, weights * (price - centre)) / weight
     if fitted is not None:
-        variances = blocks.estimate(variances, weight, value - fitted, steps=3)
+        limit = most_noise(price - fitted[blocks.cell], history.unit)
+        variances = blocks.estimate(variances, weight, value - fitted, steps=3, limit=limit)
     precision = blocks.precision(variances, weight)
     paths = Paths.given(design, variances, precision, value)
     if fitted is not None:
@@ -130,6 +133,8 @@ def _solve(
     squared = np.minimum(error**2 / (latent + variances.noise), MOST_SQUARED_ERROR) + 1e-6
     sums = (np.bincount(quality.size_class[history.unit], each) for each in (squared / squared.mean(), None))
     noise = variances.noise * noisiness(*sums)[quality.size_class]
+    lasting, once = lasting_share(latent, variances.noise), np.bincount(history.unit)[history.unit] == 1
+    withheld = (lasting - lasting_share(latent, variances.noise / weights)).clip(0) * error
     return Fit(
         history=history,
         quality=quality,
@@ -140,7 +145,17 @@ def _solve(
         residual=residual,
         noise=noise,
         errors=error / np.sqrt(latent + noise[history.unit]),
+        unusual=np.bincount(history.unit, once * lasting * withheld),
     )
+
+
+def lasting_share(latent: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
+    """The part of a sale's surprise that belongs to the home's value, whose variance is `latent`.
+
+    A small weight keeps an unusual price from moving other homes. But where little is known of a home, such as its
+    area, the price is more likely the home's own than a mistake.
+    """
+    return latent / (latent + noise)
 
 
 def noisiness(squares: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -48,6 +48,17 @@ def reestimate(variance: np.ndarray, seen: np.ndarray, expected: np.ndarray, sta
     return (variance**2 * seen + prior * start) / (variance * expected + prior)
 
 
+def most_noise(residual: np.ndarray, home: np.ndarray) -> float:
+    """The largest variance of one sale's noise that homes' successive sales allow. They are in order of home and date.
+
+    Only resales tell noise from what lasts in a home. Without this limit, a market with few would call it all noise.
+    A change holds two sales' noise, so the limit is loose where resales are many.
+    """
+    changes, prior = np.diff(residual)[np.diff(home) == 0], STATE_SPACE.prior_resales
+    seen = len(changes) * robust_variance(changes) if len(changes) else 0
+    return (seen + prior * STATE_SPACE.noise_start) / (len(changes) + prior)
+
+
 def random_walk(times: np.ndarray, weights: np.ndarray) -> Float[np.ndarray, "time time"]:
     """The covariance of a random walk with steps of variance 1, measured from its own weighted mean."""
     apart = np.abs(times[:, None] - times)
