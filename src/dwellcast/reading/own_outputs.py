@@ -8,7 +8,14 @@ from pathlib import Path
 
 from dwellcast.reading.formats.sheet import Sheet
 
-_COLUMNS = ("price_lo80", "value_lo80", "region period horizon", "model target horizon", "model cutoff")
+_COLUMNS = (
+    "price_lo80",
+    "value_lo80",
+    "rank price_today adjusted",
+    "region period horizon",
+    "model target horizon",
+    "model cutoff",
+)
 """A table that has all the columns of one of these is a verb's."""
 _WITHOUT_PRICES = (
     "direction horizon",
@@ -17,6 +24,7 @@ _WITHOUT_PRICES = (
     "region gsadf",
     "region period change",
     "method volatility",
+    "group cod prd prb",
     "region period revision",
 )
 """So is one that has these, and no `price`."""
