@@ -12,7 +12,14 @@ from dwellcast.errors import DwellcastError
 from dwellcast.reading.formats.sheet import Sheet
 from dwellcast.wording import listed
 
-_COLUMNS = ("price_lo80", "value_lo80", "region period horizon", "model target horizon", "model cutoff")
+_COLUMNS = (
+    "price_lo80",
+    "value_lo80",
+    "rank price_today adjusted",
+    "region period horizon",
+    "model target horizon",
+    "model cutoff",
+)
 """A table that has all the columns of one of these is a verb's."""
 _WITHOUT_PRICES = (
     "direction horizon",
@@ -22,6 +29,7 @@ _WITHOUT_PRICES = (
     "region worst_fall_1_in_20",
     "region period change",
     "method volatility",
+    "group cod prd prb",
     "region period revision",
 )
 """So is one that has these, and no `price`."""
