@@ -122,7 +122,9 @@ def smooth(sales: Keyed, adjusted: PerSale, maturity: PerSale, given: IndexVaria
         effects = (effects if known else effects.reestimated(residual, 2)).reweighed(residual)
         effects = effects.reweighed(residual) if last else effects
         widened = tuple(variance * factor for variance, factor in zip(effects.variances, widening, strict=True))
-        weighed = replace(effects, variances=widened, weights=effects.weights * maturity / effects.inefficiency)
+        weights = effects.weights * maturity / effects.inefficiency
+        weights /= _design_effect(sales, effects.left_out(residual), maturity)
+        weighed = replace(effects, variances=widened, weights=weights)
         information = weighed.gram(by_cell, by_period).reshape(-1, sales.periods, sales.periods)
         evidence = sales.totals(weighed.apply(y))
         for _ in range(4 if given is None else 0):
@@ -140,6 +142,20 @@ def smooth(sales: Keyed, adjusted: PerSale, maturity: PerSale, given: IndexVaria
         centre=centre,
         lasting=np.tensordot(paths[1, :-1], shapes[:-1], 1),
     )
+
+
+def _design_effect(sales: Keyed, error: PerSale, maturity: PerSale) -> PerSale | float:
+    """Kish's 1 + correlation * (n - 1), where n of a building's sales in one period share part of their error.
+
+    Without it, a landlord who sells off one block would move a whole region.
+    """
+    if (batch := sales.batches) is None:
+        return 1
+    count, mature = np.bincount(batch), maturity == maturity.max()
+    error = np.tanh(error / np.sqrt(robust_variance(error[mature])) / 2) * mature
+    together = (np.bincount(batch, error) ** 2 - np.bincount(batch, error**2)) / count
+    correlation = together.sum() / (np.sum(1 - 1 / count[batch], where=mature) * np.mean(error[mature] ** 2) + 1e-9)
+    return 1 + np.clip(correlation, INDEX.least_correlation, 1) * (count[batch] - 1)
 
 
 def _hindsight(prior: np.ndarray, seen: Grid, noise: Grid) -> Grid:
