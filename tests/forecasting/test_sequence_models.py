@@ -74,10 +74,14 @@ def test_a_missing_covariate_stands_at_its_mean(fitted):
 
 def test_the_predictor_differentiates_to_its_finite_difference(fitted):
     history, predictor = LogPanel(PANEL), fitted.predictor.matched(PANEL)
-    window = history.window(history.now().select(slice(1)), predictor.length)
+    first = history.now().select(slice(1))
+    window, influence = history.window(first, predictor.length), history.influence(first, predictor.length)
     direction = np.eye(predictor.length, dtype=np.float32)[None, None, -2]
-    slopes = eqx.filter_jit(lambda p, w: jax.jvp(lambda step: p(w.nudged(step)), (0 * direction,), (direction,))[1])
-    exact = slopes(predictor, window)[0, 0]
+
+    def slopes(predictor, window):
+        return jax.jvp(lambda step: predictor(window.nudged(step, influence)), (0 * direction,), (direction,))[1]
+
+    exact = eqx.filter_jit(slopes)(predictor, window)[0, 0]
     paths = []
     for step in (1e-3, -1e-3):
         price = PANEL.price.copy()

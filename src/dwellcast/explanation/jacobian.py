@@ -22,6 +22,7 @@ from dwellcast.parallel import in_threads
 
 HEADLINE_PERIODS = 3
 _STEP = 1e-6
+_STABLE_DEVIATIONS = 4
 Lags = Bool[np.ndarray, "row cause lag period"]
 """The periods of a window that each lag stands for."""
 
@@ -41,6 +42,14 @@ class Elasticities(NamedTuple):
     def response(self) -> Float[np.ndarray, "row effect cause horizon"]:
         """To a rise in the last three periods together."""
         return self.by_lag[..., :HEADLINE_PERIODS].sum(-1)
+
+
+def is_stable(response: Float[np.ndarray, " row"], replicas: Float[np.ndarray, "row replica"]) -> np.ndarray:
+    """Whether a response lies so many of its replicas' deviations from zero that they all share its sign.
+
+    A shared sign alone is too weak: where nothing was planted, nine replicas agree a quarter of the time.
+    """
+    return np.abs(response) > _STABLE_DEVIATIONS * np.sqrt(((replicas - response[:, None]) ** 2).mean(1))
 
 
 class _Subject(NamedTuple):

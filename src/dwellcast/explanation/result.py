@@ -14,7 +14,7 @@ from jaxtyping import Int
 from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.explanation.contributions import contributions, sentence
-from dwellcast.explanation.jacobian import HEADLINE_PERIODS, Elasticities, edge_elasticities, elasticities
+from dwellcast.explanation.jacobian import HEADLINE_PERIODS, Elasticities, edge_elasticities, elasticities, is_stable
 from dwellcast.explanation.regimes import by_regime, regimes_at
 from dwellcast.explanation.summary import summarise
 from dwellcast.explanation.what_if import WhatIf
@@ -74,7 +74,7 @@ class Explanation(Result):
         """A row for each region, direction and horizon: the headline `response`, then `lag_1`, `lag_2` and so on.
 
         The response is to a 1% rise in the last three periods together. Lag 1 is the last period observed. Where the
-        model has replicas, `seed_low` and `seed_high` span their responses, and `stable` says that all share a sign.
+        model has replicas, `seed_low` and `seed_high` span their responses, and `stable` says that zero is far off.
         """
         found = self.elasticities
         row, keys = self._keys(len(self.rows))
@@ -82,7 +82,7 @@ class Explanation(Result):
         if found.replicas.size:
             spread = np.concatenate([found.replicas, found.response[..., None]], axis=-1)
             numbers |= {"seed_low": spread.min(-1).ravel(), "seed_high": spread.max(-1).ravel()}
-            numbers |= {"stable": numbers["seed_low"] * numbers["seed_high"] > 0}
+            numbers |= {"stable": is_stable(numbers["response"], found.replicas.reshape(len(row), -1))}
         numbers |= {f"lag_{lag + 1}": found.by_lag[..., lag].ravel() for lag in range(found.by_lag.shape[-1])}
         table = pl.DataFrame(self.panel.region_columns(self.rows[row]) | keys | numbers, nan_to_null=True)
         return table.drop_nulls("response")
@@ -100,7 +100,8 @@ class Explanation(Result):
         low, high = (
             medians.select(end(pl.selectors.float())).to_series() for end in (pl.min_horizontal, pl.max_horizontal)
         )
-        return summary.with_columns(seed_low=low, seed_high=high, stable=low * high > 0)
+        stable = is_stable(summary["median"].to_numpy(), medians.drop(*keys.columns, "median").to_numpy())
+        return summary.with_columns(seed_low=low, seed_high=high, stable=stable)
 
     def by_lag(self) -> pl.DataFrame:
         """Each lag's elasticity over the regions, at the key horizons."""
