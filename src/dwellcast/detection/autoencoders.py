@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, final
 
-import equinox as eqx
 import jax
 import numpy as np
 from jaxtyping import Array, Float
@@ -20,6 +19,7 @@ from dwellcast.detection.entropy import sliding_entropy
 from dwellcast.detection.graph import build_graph
 from dwellcast.detection.result import Scores
 from dwellcast.errors import DwellcastError
+from dwellcast.nn.compiling import compiled
 from dwellcast.nn.graph import Attention, Autoencoder, Convolution, Layer, NodeWise, OnGraph, Sage
 from dwellcast.nn.graph_temporal import GTA, MTGNN
 from dwellcast.nn.training import Examples, Training
@@ -91,7 +91,7 @@ def _own_loss(outputs: Array, targets: Array) -> Array:
     return outputs
 
 
-@eqx.filter_jit
+@compiled
 def _all_errors(network: OnGraph) -> Array:
     return jax.lax.map(network.errors, np.arange(len(network.features)))
 

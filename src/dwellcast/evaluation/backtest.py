@@ -147,11 +147,12 @@ def scored_rows(forecast: Forecast, truth: Panel) -> pl.DataFrame:
 
 def _predictions(rows: pl.DataFrame, known: Panel) -> pl.DataFrame:
     periods = pl.Series(known.dates(known.length - 1 + rows["horizon"].to_numpy()))
-    keys = {"cutoff": pl.lit(known.day(known.length - 1)), **known.region_columns(rows["region"].to_numpy())}
+    regions = known.region_columns(rows["region"].to_numpy())
     figures = pl.col("actual", "forecast", *(suffix[1:] for suffix in SUFFIXES[1:]))
     return rows.select(
         "model",
-        *(column.alias(name) for name, column in keys.items()),
+        pl.lit(known.day(known.length - 1)).alias("cutoff"),
+        *(column.alias(name) for name, column in regions.items()),
         periods.alias("period"),
         pl.col("horizon").cast(pl.Int64),
         pl.col("target").cast(pl.String),

@@ -178,11 +178,12 @@ def _traced(
 
 @cache
 def _compiled() -> Any:
-    import equinox as eqx
     import jax
     import jax.numpy as jnp
 
-    @eqx.filter_jit
+    from dwellcast.nn.compiling import compiled
+
+    @compiled
     def differentiate(predictor: Predictor, subject: _Subject, is_lag: Lags, as_market: bool) -> tuple[Any, Any]:
         def forecast(rise: Float[Array, "#row cause lag"]) -> Float[Array, "1+replica row effect horizon"]:
             return _forecast(predictor, subject, (is_lag * rise[..., None]).sum(2), as_market, None)

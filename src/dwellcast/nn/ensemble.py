@@ -9,6 +9,8 @@ import jax
 import numpy as np
 from jaxtyping import Float, PyTree
 
+from dwellcast.nn.compiling import compiled
+
 _CHUNK = 1024
 
 
@@ -47,6 +49,6 @@ def _rows(inputs: PyTree, rows: np.ndarray) -> PyTree:
     return jax.tree.map(lambda array: array[rows], inputs)
 
 
-@eqx.filter_jit
+@compiled
 def _run(members: PyTree, inputs: PyTree) -> Any:
     return eqx.filter_vmap(lambda network: network(inputs))(members)

@@ -19,6 +19,7 @@ import optax
 from jaxtyping import Array, ArrayLike, Float, Int, PyTree
 
 from dwellcast import progress
+from dwellcast.nn.compiling import compiled
 from dwellcast.nn.ensemble import Ensemble, padded_size
 
 Loss = Callable[[Array, PyTree], Float[Array, " batch"]]
@@ -98,7 +99,7 @@ def _padded(examples: Examples, capacity: int) -> Examples:
     return examples.select(np.arange(capacity) % examples.size)
 
 
-@eqx.filter_jit
+@compiled
 def _epoch(
     settings: Training,
     frame: PyTree,

@@ -14,7 +14,7 @@ from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.forecasting.windows.window import Window
 
 _CALIBRATION_ROWS = 4000
-"""Five times as many move the coverage of real panels' bands by under a point."""
+"""Five times as many move the coverage of real panels' bands by about a point."""
 
 
 class Rule(Model):

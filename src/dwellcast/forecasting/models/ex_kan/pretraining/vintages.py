@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -17,6 +16,7 @@ from jaxtyping import Array, Float
 
 from dwellcast.forecasting.models.ex_kan.pretraining.examples import PriorExamples
 from dwellcast.forecasting.models.ex_kan.prior.network import KNOTS, MEDIAN, QUANTILES, Prior, Weights
+from dwellcast.nn.compiling import compiled
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,9 +71,7 @@ def _train(examples: PriorExamples, year: int, plan: Pretraining) -> Weights:
     start = Weights(edges, np.zeros(plan.hidden), rng.normal(0, 0.02, (plan.hidden, outputs)), np.zeros(outputs))
     rows = rng.integers(len(known.inputs), size=(plan.steps, plan.batch))
     noise = plan.input_noise * rng.standard_normal((*rows.shape, inputs), np.float32)
-    # A GPU would otherwise multiply in TF32, and train other weights than a CPU does.
-    with jax.default_matmul_precision("highest"):
-        weights = _descend(jax.tree.map(np.float32, start), known.inputs[rows] + noise, known.outcomes[rows], plan)
+    weights = _descend(jax.tree.map(np.float32, start), known.inputs[rows] + noise, known.outcomes[rows], plan)
     return Weights(*(np.asarray(part, np.float16).astype(np.float32) for part in weights))
 
 
@@ -88,7 +86,7 @@ def tensors(vintages: Sequence[Prior]) -> dict[str, np.ndarray]:
     }
 
 
-@partial(jax.jit, static_argnames="plan")
+@compiled
 def _descend(
     weights: Weights, inputs: Float[Array, "step row input"], outcomes: Float[Array, "step row knot"], plan: Pretraining
 ) -> Weights:
