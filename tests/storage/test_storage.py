@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -70,3 +71,13 @@ def test_a_model_is_never_saved_over_an_input(tmp_path):
     PANEL.to_polars().write_csv(tmp_path / "panel.csv")
     with pytest.raises(DwellcastError, match="one of the inputs"):
         dwellcast.forecast(tmp_path / "panel.csv", model="naive", save=tmp_path / "panel.csv")
+
+
+def test_a_loaded_model_trains_nothing_for_totals_and_names_what_it_cannot_use(tmp_path, monkeypatch):
+    panel = dwellcast.simulate(regions=4, months=48).panel
+    dwellcast.forecast(panel, save=tmp_path / "model.safetensors")
+    monkeypatch.setattr(dwellcast.ExKan, "learn", lambda *_: pytest.fail("it trained"))
+    more = replace(panel, covariates={"inventory": panel.volume})
+    table = dwellcast.forecast(more, load=tmp_path / "model.safetensors", market=True).to_polars()
+    assert set(table["level"]) == {"region", "market"}
+    assert set(table.filter(level="region")["note"]) == {"the model was fitted without inventory"}

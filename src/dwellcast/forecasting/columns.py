@@ -13,7 +13,7 @@ from dwellcast.forecasting.bands import PERCENTS, Band, Grid
 from dwellcast.forecasting.underlying import Underlying
 from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.forecasting.windows.window import from_logs
-from dwellcast.wording import counted
+from dwellcast.wording import counted, listed
 
 
 class Bases(NamedTuple):
@@ -70,6 +70,9 @@ def region_notes(panel: Panel, history: LogPanel) -> tuple[str | None, ...]:
             notes[row].append(f"short: only {counted(count[row], noun)}, so its band is widened")
         for row in np.flatnonzero((count > 0) & (last < panel.length - 1)):
             notes[row].append(f"stale: last {noun} in {panel.label(last[row])}")
+    if unused := [name for name in panel.covariates if name not in history.panel.covariates]:
+        for note in notes:
+            note.append(f"the model was fitted without {listed(unused)}")
     first = int(panel.frequency.number(panel.start))
     rows = {region: row for row, region in enumerate(panel.regions)}
     for each in panel.corrections or ():
