@@ -17,6 +17,8 @@ from .data.sales import Sales as Sales
 from .detection.egcn.detector import Egcn as Egcn
 from .detection.result import Anomalies as Anomalies
 from .detection.settings import DetectionSettings as DetectionSettings
+from .downside.exposure import Exposure as Exposure
+from .downside.record import TrackRecord as TrackRecord
 from .downside.result import Risk as Risk
 from .errors import DwellcastError as DwellcastError
 from .evaluation.backtest import Backtest as Backtest

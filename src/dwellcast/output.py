@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -67,6 +67,12 @@ def write_table(table: pl.DataFrame, path: PathLike) -> None:
         )
     with atomic(path) as temporary:
         _WRITERS[extension](table, temporary)
+
+
+def write_tables(tables: Mapping[Path, pl.DataFrame]) -> None:
+    """The longest goes first, so that one too long for a workbook leaves the others as they were."""
+    for path, table in sorted(tables.items(), key=lambda item: -len(item[1]) * (item[0].suffix.lower() == ".xlsx")):
+        write_table(table, path)
 
 
 def unguarded(text: pl.Series) -> pl.Series:

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -6,6 +7,7 @@ import pytest
 
 import dwellcast
 from dwellcast.downside.assess import assess
+from dwellcast.downside.past import price_history, underlying_logs
 
 
 @pytest.fixture(scope="module")
@@ -33,3 +35,36 @@ def test_a_region_without_prices_has_no_figures_and_spoils_no_total(forecast):
     assert result.to_polars()["chance_fall_10"].is_null().arg_true().to_list() == [3]
     assert result.totals_table().null_count().sum_horizontal().item() == 0
     assert len(result.paths) == 29 * 36 * 5
+
+
+def test_neighbours_move_together_and_falls_are_shared_more_than_rises(known):
+    changes = assess(known.forecast, paths=2000).simulation.changes(np.arange(24))[:, -1]
+    towns, correlation = np.array(known.panel.groups), np.corrcoef(changes)
+    same = (towns[:, None] == towns) & ~np.eye(24, dtype=bool)
+    assert correlation[same].mean() > correlation[towns[:, None] != towns].mean() + 0.12  # Truly 0.89 and 0.66.
+    low, high = np.quantile(changes, [0.05, 0.95], axis=1, keepdims=True)
+    assert (changes < low).mean(0).std() > 1.1 * (changes > high).mean(0).std()
+
+
+def test_the_1_in_20_path_bottoms_out_at_the_1_in_20_fall(known):
+    found = assess(known.forecast)
+    lowest = found.path_table().group_by("region", maintain_order=True).agg(-pl.min("change_1_in_20"))
+    both = lowest.join(found.table(), on="region")
+    assert len(both) == 29
+    np.testing.assert_allclose(both["change_1_in_20"], both["worst_fall_1_in_20"], atol=1e-6)
+
+
+def test_a_seed_fixes_the_paths_whichever_regions_are_asked_for(known):
+    first, again, other = (assess(known.forecast, paths=50, seed=seed) for seed in (1, 1, 2))
+    some = first.paths.filter(region="R07")["price"]
+    np.testing.assert_allclose(again.paths_of("R07")["price"], some, rtol=1e-5)
+    assert not np.allclose(other.paths_of("R07")["price"], some, rtol=1e-3)
+
+
+def test_the_season_and_noise_are_no_crash():
+    rng, months = np.random.default_rng(0), np.arange(180)
+    logs = 0.003 * months + 0.08 * np.cos(months * np.pi / 6) + rng.normal(0, 0.03, (10, 180))
+    panel = dwellcast.Panel(regions=tuple("abcdefghij"), start=date(2005, 1, 1), price=100 * np.exp(logs))
+    assert dwellcast.risk(panel).to_polars()["chance_fall_10"].max() < 0.05
+    hindsight = underlying_logs(price_history(panel)) - np.log(100) - 0.003 * months
+    assert hindsight.std() < 0.01

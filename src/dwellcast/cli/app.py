@@ -14,6 +14,7 @@ from dwellcast.cli.explain import explain
 from dwellcast.cli.forecast import forecast
 from dwellcast.cli.inspect import inspect
 from dwellcast.cli.reconstruct import reconstruct
+from dwellcast.cli.risk import risk
 from dwellcast.cli.run import run
 from dwellcast.cli.simulate import simulate
 from dwellcast.cli.study import studies
@@ -30,6 +31,7 @@ app = typer.Typer(
 app.command()(run)
 app.command()(inspect)
 app.command()(forecast)
+app.command()(risk)
 app.command()(explain)
 app.command()(anomalies)
 app.command()(bubbles)

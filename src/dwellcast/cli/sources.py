@@ -34,7 +34,13 @@ _FLAGS = {"covariates": "--with"}
 
 
 def reads_sources(command: Callable[..., None], *, warn: bool = True) -> Callable[..., None]:
-    """Replace a command's first parameter, `reading: Reading`, with SOURCE... and the reading options."""
+    """Replace a command's first parameter, `reading: Reading`, with SOURCE... and the reading options.
+
+    A command that reads further files is handed those options too, if it has a parameter `options`.
+    """
+    names = {"Reading": object, "ReadOptions": object}
+    _, *own = inspect.signature(command, eval_str=True, locals=names).parameters.values()
+    takes_options = any(parameter.name == "options" for parameter in own)
 
     def run(*, sources: list[str], **arguments: Any) -> None:
         from dwellcast.reading.pipeline import load
@@ -44,12 +50,11 @@ def reads_sources(command: Callable[..., None], *, warn: bool = True) -> Callabl
             reading = load(*sources, **options)
             for warning in reading.warnings() if warn else ():
                 terminal.say(f"note: {warning}", err=True)
-            command(reading, **arguments)
+            command(reading, **arguments, **({"options": options} if takes_options else {}))
 
     keyword = inspect.Parameter.KEYWORD_ONLY
     parameters = [inspect.Parameter("sources", keyword, annotation=_SOURCES)]
-    _, *own = inspect.signature(command, eval_str=True, locals={"Reading": object}).parameters.values()
-    parameters += [parameter.replace(kind=keyword) for parameter in own]
+    parameters += [parameter.replace(kind=keyword) for parameter in own if parameter.name != "options"]
     for name, (kind, metavar, text) in _OPTIONS.items():
         annotation = Annotated[kind | None, typer.Option(_FLAGS.get(name, f"--{name}"), metavar=metavar, help=text)]  # type: ignore[valid-type]
         parameters.append(inspect.Parameter(name, keyword, default=None, annotation=annotation))

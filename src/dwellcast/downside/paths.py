@@ -7,13 +7,14 @@ the forecast's. So paths agree with the bands whatever the dependence, and any m
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from dwellcast.downside.dependence import Loadings, loadings, persistence
+from dwellcast.downside.past import price_history
 from dwellcast.downside.settings import PathSettings
 from dwellcast.forecasting.bands import Band, Grid
 from dwellcast.forecasting.result import Forecast
@@ -27,7 +28,7 @@ _EDGES = ("price_lo95", "price_lo80", "price", "price_hi80", "price_hi95")
 _LEVELS = np.array([0.025, 0.1, 0.5, 0.9, 0.975])
 _CHUNK = 2**18
 """Draws at a time: few enough to stay in the processor's cache."""
-_SHARED, _OWN, _NOISE = range(3)
+_SHARED, _OWN, _NOISE, _FURTHER = range(4)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,7 +50,7 @@ class Paths:
 
     @classmethod
     def of(cls, forecast: Forecast, count: int, seed: int, settings: PathSettings = PathSettings()) -> Paths:
-        history = LogPanel(replace(forecast.panel, volume=None, covariates={}, scenario={}, coordinates=None))
+        history = price_history(forecast.panel)
         underlying = underlying_price(history)
         edges = np.log(np.stack([forecast.columns[name] / forecast.columns["price"] for name in _EDGES], axis=-1))
         lasting = underlying.lasting_share(Band.through(np.moveaxis(edges[..., [0, 1, 3, 4]], -1, 0)))
@@ -90,12 +91,16 @@ class Paths:
         return self._changes(rows, errors), prices
 
     def apart_from_market(self, rows: Rows) -> Draws:
-        """The errors of the underlying price that are left once the market's path is given, in logs."""
-        return self._local(rows) * _column(self.deviation(rows))
+        """The standardised errors that are left once the market's path is given."""
+        return self._local(rows) / _column(np.sqrt(1 - self.loadings.market[rows, None] ** 2))
 
-    def deviation(self, rows: Rows | slice) -> Grid:
+    def own_generator(self, number: int) -> np.random.Generator:
+        """For further draws, which are independent of the paths' and follow from the same seed."""
+        return np.random.default_rng([self.seed, _FURTHER, number])
+
+    def deviation(self) -> Grid:
         """Of the underlying price's error, were it normal with the same 80% band."""
-        return self.lasting[rows] * (self.edges[rows, :, 3] - self.edges[rows, :, 1]) / 2.563
+        return self.lasting * (self.edges[..., 3] - self.edges[..., 1]) / 2.563
 
     @cached_property
     def _shared(self) -> Float[np.ndarray, "1+factor horizon path"]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+from scipy.special import ndtri
 
 from dwellcast.data.panel import Panel
 from dwellcast.downside.falls import Falls, Totals
@@ -16,15 +17,20 @@ from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.result import Forecast
 from dwellcast.forecasting.totals import weighting
 from dwellcast.result import Result
-from dwellcast.wording import chance, counted, in_prose
+from dwellcast.wording import chance, counted, higher, in_prose
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+
+    from dwellcast.downside.exposure import Exposure
+    from dwellcast.downside.record import TrackRecord
+    from dwellcast.downside.stress import Stress
 
 MOST_ROWS = 100_000_000
 """Of a frame of paths, which takes 48 bytes a row."""
 _RANKING_FALL = 10.0
 _PLOTTED_PATHS = 40
+_ABOUT_SALES = r"[^;]*(sales count|volume)[^;]*;?"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -39,6 +45,9 @@ class Risk(Result):
     of_regions: Falls
     of_totals: Falls
     totals: Totals
+    stress: Stress | None = None
+    book: Exposure | None = None
+    track_record: TrackRecord | None = None
 
     @property
     def forecast(self) -> Forecast:
@@ -61,26 +70,36 @@ class Risk(Result):
         """A row for each region, in the panel's order."""
         keys = self.panel.region_columns(np.arange(len(self.panel.regions)))
         keys |= {"group": pl.Series(self.panel.groups)} if self.panel.groups else {}
-        note = {"note": pl.Series(self.forecast.notes, dtype=pl.String)}
-        return pl.DataFrame(keys | self._figures(self.simulation.today, self.of_regions) | note, nan_to_null=True)
+        figures = self._figures(self.simulation.today, self.of_regions, self.stress.regions if self.stress else None)
+        notes = pl.Series(self.forecast.notes, dtype=pl.String).str.replace_all(_ABOUT_SALES, "").str.strip_chars("; ")
+        return pl.DataFrame(keys | figures | {"note": notes.replace("", None)}, nan_to_null=True)
 
     def totals_table(self) -> pl.DataFrame:
         """The same figures for the whole market, and then for each group. `level` says which."""
-        return pl.DataFrame(self._total_keys() | self._figures(self.totals.today, self.of_totals), nan_to_null=True)
+        figures = self._figures(self.totals.today, self.of_totals, self.stress.totals if self.stress else None)
+        return pl.DataFrame(self._total_keys() | figures, nan_to_null=True)
+
+    def table(self) -> pl.DataFrame:
+        """The market, the groups, and then the regions from the riskiest down."""
+        ranked = self.ranked()
+        regions = self.to_polars()[np.append(ranked, np.setdiff1d(np.arange(len(self.panel.regions)), ranked))]
+        regions = regions.select(pl.lit("region").alias("level"), pl.all())
+        return pl.concat([self.totals_table(), regions], how="diagonal").select(regions.columns)
 
     def path_table(self) -> pl.DataFrame:
-        """The median path and the 1-in-20 path: a row for each period of the market, each group and each region."""
-        rows = np.arange(len(self.panel.regions))
+        """The median, 1-in-20 and stressed paths: a row for each period of the market, each group and each region."""
+        rows, stress = np.arange(len(self.panel.regions)), self.stress
         regions = {"level": pl.repeat("region", len(rows), eager=True)} | self.panel.region_columns(rows)
         parts = [
-            (regions, self.simulation.today, self.of_regions),
-            (self._total_keys(), self.totals.today, self.of_totals),
+            (regions, self.simulation.today, self.of_regions, stress and _with_range(stress.regions, stress.deviation)),
+            (self._total_keys(), self.totals.today, self.of_totals, stress and {"stress": np.expm1(stress.totals)}),
         ]
-        tables = []
-        for keys, today, falls in parts:
-            rows, steps = np.indices(falls.bad_path.shape).reshape(2, -1)
+        tables, length = [], max(self.horizon, stress.length if stress else 0)
+        for keys, today, falls, stressed in parts:
+            rows, steps = np.indices((len(today), length)).reshape(2, -1)
             columns = {"period": self.panel.dates(self.panel.length + steps), "horizon": steps + 1}
-            for name, path in (("median", falls.median_path), ("1_in_20", falls.bad_path)):
+            for name, path in {"median": falls.median_path, "1_in_20": falls.bad_path, **(stressed or {})}.items():
+                path = np.pad(path, ((0, 0), (0, length - path.shape[1])), constant_values=np.nan)
                 columns |= {f"change_{name}": path.ravel(), f"price_{name}": (today[:, None] * (1 + path)).ravel()}
             tables.append(pl.DataFrame(keys)[rows].hstack(pl.DataFrame(columns, nan_to_null=True)))
         return pl.concat(tables[::-1], how="diagonal").select(tables[0].columns)
@@ -145,6 +164,7 @@ class Risk(Result):
             ]
         return [
             *lines,
+            *(self._stress_lines(self.stress) if self.stress else ()),
             f"From {counted(self.simulation.count, 'path')}. Falls are of the underlying price, without the season or "
             f"one {self.panel.frequency.noun}'s noise, and are not adjusted for inflation.",
         ]
@@ -154,33 +174,37 @@ class Risk(Result):
         from dwellcast.charts.downside import paths_chart
         from dwellcast.charts.style import titled
 
-        panel, totals = self.panel, self.totals
+        panel, totals, stress = self.panel, self.totals, self.stress
         if region is None or (region in totals.names and region not in panel.regions):
             row = totals.names.index(region or totals.names[0])
-            name, today, falls, changes = totals.names[row], totals.today[row], self.of_totals, totals.changes[row]
-            past = totals.past[row]
+            name, today, past, changes = totals.names[row], totals.today[row], totals.past[row], totals.changes[row]
+            falls, stressed = self.of_totals, stress.totals if stress else None
         else:
-            rows = panel.rows_of([region])
-            row, changes = rows[0], self.simulation.changes(rows)[0]
-            name, today, falls, past = (
-                panel.shown_names[row],
-                self.simulation.today[row],
-                self.of_regions,
-                panel.price[row],
-            )
+            row = (rows := panel.rows_of([region]))[0]
+            name, today, past = panel.shown_names[row], self.simulation.today[row], panel.price[row]
+            changes = self.simulation.changes(rows)[0]
+            falls, stressed = self.of_regions, stress.regions if stress else None
         past = past[-10 * panel.frequency.per_year :]
         lines = {"median": falls.median_path[row], "bad": falls.bad_path[row]}
-        chart = paths_chart(
-            past,
-            today,
-            np.expm1(changes[:, :_PLOTTED_PATHS].T),
-            lines,
-            panel.dates(panel.length + np.arange(-len(past), self.horizon)),
-            panel.currency,
-        )
+        lines |= {} if stressed is None else {"stress": np.expm1(stressed[row])}
+        dates = panel.dates(panel.length + np.arange(-len(past), max(map(len, lines.values()))))
+        chart = paths_chart(past, today, np.expm1(changes[:, :_PLOTTED_PATHS].T), lines, dates, panel.currency)
         return titled(chart, f"Paths of the underlying price: {name}")
 
-    def _figures(self, today: np.ndarray, falls: Falls) -> dict[str, np.ndarray]:
+    def _stress_lines(self, stress: Stress) -> list[str]:
+        lowest, rows = stress.totals[0, stress.worst], self.ranked()
+        when = self.panel.label(self.panel.length + stress.worst)
+        line = f"Stress: {stress.description}. The market is {higher(np.expm1(lowest))} than today in {when}"
+        if lowest < 0:
+            as_far = (self.totals.changes[0].min(0) <= lowest).mean()
+            line += f", its lowest. The chance of so deep a fall by {self.end} is {chance(as_far)}"
+        if len(rows) < 2 or lowest >= 0:
+            return [f"{line}."]
+        falls = _deepest(stress.regions[rows])
+        least, most = (f"{falls[at]:.1%} in {self.panel.shown_names[rows[at]]}" for at in np.argsort(falls)[[0, -1]])
+        return [f"{line}.", f"Under it, regions' worst falls run from {least} to {most}."]
+
+    def _figures(self, today: np.ndarray, falls: Falls, stressed: np.ndarray | None) -> dict[str, np.ndarray]:
         return {
             "underlying_price": today,
             "change_median": falls.median_path[:, -1],
@@ -188,6 +212,11 @@ class Risk(Result):
             **{f"chance_fall_{fall:g}": chances for fall, chances in zip(self.falls, falls.chances.T, strict=True)},
             "worst_fall_median": falls.worst_median,
             "worst_fall_1_in_20": falls.worst_1_in_20,
+            **(
+                {}
+                if stressed is None
+                else {"stress_worst_fall": _deepest(stressed), "stress_change": np.expm1(stressed[:, -1])}
+            ),
         }
 
     def _total_keys(self) -> dict[str, pl.Series]:
@@ -199,3 +228,13 @@ class Risk(Result):
 
     def __repr__(self) -> str:
         return f"Risk({counted(self.kept, 'path')} to {self.end}, from {self.forecast!r})"
+
+
+def _deepest(changes: np.ndarray) -> np.ndarray:
+    """From [series, period] logs to the depth of each one's worst fall."""
+    return np.abs(np.expm1(np.minimum(changes.min(1), 0)))
+
+
+def _with_range(changes: np.ndarray, deviation: np.ndarray) -> dict[str, np.ndarray]:
+    sides = {"stress": 0, "stress_lo80": ndtri(0.1), "stress_hi80": ndtri(0.9)}
+    return {name: np.expm1(changes + side * deviation) for name, side in sides.items()}

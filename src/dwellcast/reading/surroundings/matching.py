@@ -60,7 +60,7 @@ def regions_in(table: pl.DataFrame, data: Panel | Sales | Reading, name: str) ->
         raise DwellcastError(
             f"{name}: no column holds the code or the name of any region, such as {listed(known, 3, '; ')}."
         )
-    return _as_text(table[best]), match_regions(table[best], data)
+    return _as_text(table[best]).alias(best), match_regions(table[best], data)
 
 
 def each_code(codes: Mapping[str, str]) -> list[tuple[str, str]]:
