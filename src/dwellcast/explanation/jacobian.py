@@ -6,7 +6,7 @@ central differences agree with the derivative to about eight digits.
 
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,9 +138,7 @@ def _slopes(
     return np.concatenate(parts)[:count]
 
 
-def _forecast(
-    predictor: Predictor, subject: _Subject, rise: Float[Array, "row cause period"], as_market: bool, steps: int | None
-) -> Float[Array, "1+replica row effect horizon"]:
+def _nudged(subject: _Subject, rise: Float[Array, "row cause period"], as_market: bool) -> Window:
     """Had the logs of the raw values been higher by `rise`. Models take log(value + offset) and asinh(covariate)."""
     xp, window, targets = namespace(rise), subject.window, subject.window.latest.shape[1]
     nudged = window.nudged(
@@ -149,19 +147,21 @@ def _forecast(
     if rise.shape[1] > targets and (drivers := window.drivers) and subject.driver_influence:
         past = drivers.past.nudged(rise[:, targets:] * xp.tanh(drivers.past.logs), subject.driver_influence)
         nudged = nudged._replace(drivers=drivers._replace(past=past))
-    return predictor.each(nudged.as_market() if as_market else nudged, steps)
+    return nudged.as_market() if as_market else nudged
 
 
 def _differenced(
     predictor: Predictor, subject: _Subject, is_lag: Lags, as_market: bool, steps: int | None
 ) -> tuple[Float[np.ndarray, "row effect horizon"], Float[np.ndarray, "1+replica row effect horizon cause lag"]]:
-    forecast = partial(_forecast, predictor, subject, as_market=as_market, steps=steps)
-    still = forecast(np.zeros(is_lag[:, :, 0].shape))
+    """Replicas are differenced only in the headline's lags."""
+    still = predictor.each(_nudged(subject, np.zeros(is_lag[:, :, 0].shape), as_market), steps)
     slopes = np.zeros((*still.shape, *is_lag.shape[1:3]))
     for cause, lag in zip(*np.nonzero(is_lag.any((0, 3))), strict=True):
         rise = np.zeros(is_lag[:, :, 0].shape)
         rise[:, cause] = _STEP * is_lag[:, cause, lag]
-        slopes[..., cause, lag] = (forecast(rise) - forecast(-rise)) / (2 * _STEP)
+        windows = (_nudged(subject, sign * rise, as_market) for sign in (1, -1))
+        up, down = (predictor.each(w, steps) if lag < HEADLINE_PERIODS else predictor(w, steps)[None] for w in windows)
+        slopes[: len(up), ..., cause, lag] = (up - down) / (2 * _STEP)
     return still[0], slopes
 
 
@@ -186,7 +186,7 @@ def _compiled() -> Any:
     @compiled
     def differentiate(predictor: Predictor, subject: _Subject, is_lag: Lags, as_market: bool) -> tuple[Any, Any]:
         def forecast(rise: Float[Array, "#row cause lag"]) -> Float[Array, "1+replica row effect horizon"]:
-            return _forecast(predictor, subject, (is_lag * rise[..., None]).sum(2), as_market, None)
+            return predictor.each(_nudged(subject, (is_lag * rise[..., None]).sum(2), as_market), None)
 
         # Rows do not affect each other, so one pass serves them all: forward for each input, or back from each output.
         still: Any = jnp.zeros(is_lag.shape[:3])

@@ -31,9 +31,9 @@ def from_the_edge(
     own = np.where(history.count[regions] > 0, history.source[regions, :, -1], edge)
 
     def read(rows: np.ndarray, origins: Int[np.ndarray, "row target"], as_market: bool) -> Paths:
-        pairs, place = np.unique(regions[rows, None] * history.length + origins, return_inverse=True)
+        pairs, place = np.unique(origins * len(history.logs) + regions[rows, None], return_inverse=True)
         ahead = np.maximum(history.length - 1 - origins[..., None] + steps, 1)
-        paths = evaluate(Rows(*np.divmod(pairs, history.length)), as_market, int(ahead.max()))
+        paths = evaluate(Rows(*np.divmod(pairs, len(history.logs))[::-1]), as_market, int(ahead.max()))
         paths = paths[place.reshape(origins.shape), np.arange(origins.shape[1])]
         at = _within_reach(ahead, paths.shape[-1], history.per_year) - 1
         return np.take_along_axis(paths, np.expand_dims(at, tuple(range(2, paths.ndim - 1))), -1)

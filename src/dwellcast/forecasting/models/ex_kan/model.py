@@ -40,8 +40,8 @@ class ExKan(Model):
     """The window that seasons and the market's rules see."""
     half_life: float = 3
     """Years over which an example's weight halves."""
-    rows: int = 30_000
-    """About the most examples to train on."""
+    rows: int = 15_000
+    """About the most examples to train on. Twice as many lower the error by about a thousandth."""
     pretrained: bool | str = True
     """Whether to use the KAN that ships; or the file of another, from `scripts/train_prior.py`."""
     splines: bool = False

@@ -115,7 +115,8 @@ class ExKanPredictor(Predictor):
         return replace(panel, covariates={name: panel.covariates[name] for name in self.covariates})
 
     def __call__(self, window: Window, steps: int | None = None) -> Logs:
-        return self.each(window, steps)[0]
+        alone = replace(self, market=self.market._replace(replicas=None), linear=self.linear[:1])
+        return alone.each(window, steps)[0]
 
     def each(self, window: Window, steps: int | None = None) -> Float[np.ndarray, "1+replica row target horizon"]:
         return self._logs(self._state(window, steps))

@@ -78,7 +78,7 @@ class Tuning:
     noise_half_life: float = 24
     input_bound: float = 8.0
     """Inputs level off at this many deviations, so one wild value cannot carry a forecast away."""
-    penalty_rows: float = 400
+    penalty_rows: float = 300
     """The ridge penalty weighs as much as this many rows, or less in a small sample. At infinity nothing is learned."""
     ridge_steps: int = 8
     refits: int = 4
