@@ -48,6 +48,7 @@ def known():
     levels = {"_lo95": 0.025, "_lo80": 0.1, "": 0.5, "_hi80": 0.9, "_hi95": 0.975}
     columns = {f"price{end}": 200_000 * np.exp(norm.ppf(level, centre, deviation)) for end, level in levels.items()}
     columns |= {
+        "growth": np.expm1(DRIFT * np.minimum(steps, 4)) * np.ones((REGIONS, 1)),
         "underlying_price": np.full(centre.shape, 200_000.0),
         "change": np.expm1(centre),
         "chance_below_today": norm.cdf(0, centre, deviation),

@@ -37,6 +37,29 @@ def test_a_region_without_prices_has_no_figures_and_spoils_no_total(forecast):
     assert len(result.paths) == 29 * 36 * 5
 
 
+def test_chances_and_depths_match_brute_force(known):
+    found = assess(known.forecast, paths=4000, falls=[15])
+    ratios, towns = np.exp(known.futures), np.array(known.panel.groups)
+    totals = np.stack([ratios.mean(0), *(ratios[towns == town].mean(0) for town in sorted(set(towns)))])
+    # Regions' bands are the true ones. Totals' also rest on correlations that are estimated from twenty years.
+    for table, futures, within in ((found.to_polars(), ratios, 0.03), (found.totals_table(), totals, 0.05)):
+        worst = np.maximum(1 - futures.min(1), 0)
+        for fall in (5, 10, 15, 20):
+            np.testing.assert_allclose(table[f"chance_fall_{fall}"], (worst >= fall / 100).mean(1), atol=within)
+        np.testing.assert_allclose(table["chance_below_today"], (futures[:, -1] < 1).mean(1), atol=within)
+        np.testing.assert_allclose(table["worst_fall_median"], np.median(worst, 1), atol=within / 5)
+        np.testing.assert_allclose(table["worst_fall_1_in_20"], np.quantile(worst, 0.95, axis=1), atol=within / 3)
+
+
+def test_totals_agree_with_their_forecast(known):
+    forecast = dwellcast.forecast(known.panel, model="momentum", horizon=12)
+    found, columns = assess(replace(forecast, totals=None)), forecast.totals.columns
+    table = found.totals_table()
+    np.testing.assert_allclose(table["chance_below_today"], columns["chance_below_today"][:, -1])
+    np.testing.assert_allclose((found.totals.changes < 0).mean(-1), columns["chance_below_today"], atol=0.025)
+    np.testing.assert_allclose(table["change_median"], columns["change"][:, -1], atol=1e-3)
+
+
 def test_neighbours_move_together_and_falls_are_shared_more_than_rises(known):
     changes = assess(known.forecast, paths=2000).simulation.changes(np.arange(24))[:, -1]
     towns, correlation = np.array(known.panel.groups), np.corrcoef(changes)

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from dwellcast.downside.paths import Draws, Paths, Rows
-from dwellcast.forecasting.totals import aggregates
+from dwellcast.forecasting.totals import aggregates, with_totals
 
 _AROUND_1_IN_20 = (0.025, 0.075)
 
@@ -85,8 +85,10 @@ def measure_all(paths: Paths, falls: Sequence[float]) -> tuple[Falls, Totals]:
             for row, ratio in zip(rows, ratios, strict=True):
                 if share[row]:
                     sums[member[row]] += np.float32(share[row]) * ratio
-    sums[levels == 0] = np.nan
-    names = tuple(name for mean in means for name in mean.names)
-    past = np.concatenate([mean(np.exp(paths.history.filled[:, 0])) for mean in means])
-    past[levels == 0] = levels[levels == 0] = np.nan
-    return Falls.joined(parts), Totals(names, past, levels, np.log(sums, out=sums))
+    total = paths.forecast.totals or with_totals(paths.forecast).totals
+    assert total is not None
+    # The regions' paths give a total's their shape, and its own forecast gives their quantiles, as it does a region's.
+    sums[levels == 0] = 1
+    changes = Paths.of(total, paths.count, paths.seed).laid_over(np.arange(len(sums)), np.log(sums, out=sums))
+    totals = Totals(total.panel.regions, total.panel.price, total.columns["underlying_price"][:, 0], changes)
+    return Falls.joined(parts), totals

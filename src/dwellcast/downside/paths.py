@@ -13,20 +13,22 @@ from functools import cached_property
 import numpy as np
 from jaxtyping import Float, Int
 
-from dwellcast.downside.dependence import Loadings, loadings, persistence
 from dwellcast.downside.past import price_history
 from dwellcast.downside.settings import PathSettings
-from dwellcast.forecasting.bands import Band, Grid
+from dwellcast.forecasting.bands import Grid
+from dwellcast.forecasting.dependence import Loadings, loadings, persistence
 from dwellcast.forecasting.result import Forecast
+from dwellcast.forecasting.totals import price_band
 from dwellcast.forecasting.underlying import Underlying, underlying_price
 from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.parallel import Answer, in_threads
 
 Draws = Float[np.ndarray, "region horizon path"]
+Knots = Float[np.ndarray, "region horizon knot"]
 Rows = Int[np.ndarray, " region"]
 _EDGES = ("price_lo95", "price_lo80", "price", "price_hi80", "price_hi95")
 _LEVELS = np.array([0.025, 0.1, 0.5, 0.9, 0.975])
-_CHUNK = 2**18
+_CHUNK = 2**19
 """Draws at a time: few enough to stay in the processor's cache."""
 _SHARED, _OWN, _NOISE, _FURTHER = range(4)
 
@@ -53,14 +55,14 @@ class Paths:
         history = price_history(forecast.panel)
         underlying = underlying_price(history)
         edges = np.log(np.stack([forecast.columns[name] / forecast.columns["price"] for name in _EDGES], axis=-1))
-        lasting = underlying.lasting_share(Band.through(np.moveaxis(edges[..., [0, 1, 3, 4]], -1, 0)))
+        lasting = underlying.lasting_share(price_band(forecast))
         return cls(
             forecast=forecast,
             history=history,
             underlying=underlying,
             edges=edges,
             lasting=lasting,
-            loadings=loadings(history, settings),
+            loadings=loadings(history),
             persistence=persistence(lasting * (edges[..., 3] - edges[..., 1])).astype(np.float32),
             count=count,
             seed=seed,
@@ -81,14 +83,20 @@ class Paths:
 
     def changes(self, rows: Rows) -> Draws:
         """The log of the underlying price over today's."""
-        return self._changes(rows, self._errors(rows))
+        return self.laid_over(rows, self._errors(rows))
 
     def with_prices(self, rows: Rows) -> tuple[Draws, Draws]:
         """`changes`, and the prices that would be published: with their season, and the noise of each period."""
         errors, lasting = self._errors(rows), _column(self.lasting[rows])
-        noisy = lasting * errors + np.sqrt(1 - lasting**2) * self._independent(rows, _NOISE)
-        prices = self.forecast.columns["price"][rows, :, None] * np.exp(self._stretched(rows, noisy))
-        return self._changes(rows, errors), prices
+        noisy = lasting * errors + np.sqrt(1 - lasting**2) * self._independent(rows, _NOISE, self.count)
+        prices = self.forecast.columns["price"][rows, :, None] * np.exp(stretch(noisy, *self._quantiles(rows)))
+        return self.laid_over(rows, errors), prices
+
+    def laid_over(self, rows: Rows, draws: Draws) -> Draws:
+        """Any draws, as changes of the underlying price that keep their order and have the forecast's quantiles."""
+        levels, errors = self._quantiles(rows)
+        centre = np.log1p(self.forecast.columns["change"][rows, :, None])
+        return stretch(draws, levels, centre + self.lasting[rows, :, None] * errors)
 
     def apart_from_market(self, rows: Rows) -> Draws:
         """The standardised errors that are left once the market's path is given."""
@@ -103,45 +111,46 @@ class Paths:
         return self.lasting * (self.edges[..., 3] - self.edges[..., 1]) / 2.563
 
     @cached_property
-    def _shared(self) -> Float[np.ndarray, "1+factor horizon path"]:
-        """The market's errors, then the local factors'. The market's lean to the downside, so falls are more shared."""
-        shape = (1 + self.loadings.local.shape[1], self.forecast.horizon, self.count)
-        shared = self.persistence @ np.random.default_rng([self.seed, _SHARED]).standard_normal(shape, np.float32)
-        market = shared[0] - self.settings.lean * np.abs(shared[0])
-        shared[0] = (market - market.mean(1, keepdims=True)) / market.std(1, keepdims=True)
-        return shared
+    def _shared(self) -> tuple[Float[np.ndarray, "horizon path"], Float[np.ndarray, "factor horizon half"]]:
+        """The market's errors, which lean to the downside so that falls are more shared; and the local factors'."""
+        rng, horizon = np.random.default_rng([self.seed, _SHARED]), self.forecast.horizon
+        market = self.persistence @ rng.standard_normal((horizon, self.count), np.float32)
+        market -= self.settings.lean * np.abs(market)
+        local = rng.standard_normal((self.loadings.local.shape[1], horizon, self._half), np.float32)
+        return (market - market.mean(1, keepdims=True)) / market.std(1, keepdims=True), self.persistence @ local
 
-    def _independent(self, rows: Rows, stream: int) -> Draws:
-        draws = np.empty((len(rows), self.forecast.horizon, self.count), np.float32)
+    @property
+    def _half(self) -> int:
+        return (self.count + 1) // 2
+
+    def _independent(self, rows: Rows, stream: int, count: int) -> Draws:
+        draws = np.empty((len(rows), self.forecast.horizon, count), np.float32)
         for row, out in zip(rows, draws, strict=True):
             np.random.default_rng([self.seed, stream, row]).standard_normal(dtype=np.float32, out=out)
         return draws
 
     def _local(self, rows: Rows) -> Draws:
-        errors = (_column(self.loadings.own[rows, None]) * self.persistence) @ self._independent(rows, _OWN)
-        errors += np.tensordot(self.loadings.local[rows].astype(np.float32), self._shared[1:], 1)
-        return errors
+        """The second half of the paths mirror the first, which halves the cost. The market's errors do not."""
+        half = (_column(self.loadings.own[rows, None]) * self.persistence) @ self._independent(rows, _OWN, self._half)
+        half += np.tensordot(self.loadings.local[rows].astype(np.float32), self._shared[1], 1)
+        return np.concatenate([half, -half[..., : self.count // 2]], axis=-1)
 
     def _errors(self, rows: Rows) -> Draws:
-        return self._local(rows) + _column(self.loadings.market[rows, None]) * self._shared[0]
+        errors = self._local(rows)
+        errors += _column(self.loadings.market[rows, None]) * self._shared[0]
+        return errors
 
-    def _changes(self, rows: Rows, errors: Draws) -> Draws:
-        centre = np.log1p(self.forecast.columns["change"][rows])
-        return _column(centre) + _column(self.lasting[rows]) * self._stretched(rows, errors)
-
-    def _stretched(self, rows: Rows, errors: Draws) -> Draws:
-        """Standardised errors as errors of the log price. The chance of being below today's is one more quantile."""
+    def _quantiles(self, rows: Rows) -> tuple[Knots, Knots]:
+        """Levels, and the log price's errors at them. The chance of being below today's is one more quantile."""
         columns, edges = self.forecast.columns, np.nan_to_num(self.edges[rows])
         chance = np.nan_to_num(columns["chance_below_today"][rows])
         inside = (chance > _LEVELS[0]) & (chance < _LEVELS[-1])
         today = np.where(inside, -np.log1p(columns["change"][rows]) / self.lasting[rows], 0)
         levels = np.dstack([np.broadcast_to(_LEVELS, edges.shape), np.where(inside, chance, 0.5)])
-        return stretch(errors, np.sort(levels), np.sort(np.dstack([edges, today])))
+        return np.sort(levels), np.sort(np.dstack([edges, today]))
 
 
-def stretch(
-    draws: Draws, levels: Float[np.ndarray, "region horizon knot"], values: Float[np.ndarray, "region horizon knot"]
-) -> Draws:
+def stretch(draws: Draws, levels: Knots, values: Knots) -> Draws:
     """The increasing, piecewise linear function of the draws whose quantiles at `levels` are `values`.
 
     Each tail goes on at the slope across its last three knots, of which two may lie too close to give one.

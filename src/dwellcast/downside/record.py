@@ -63,13 +63,13 @@ class TrackRecord(Result):
     def lines(self) -> list[str]:
         cutoffs, label = self.rows["cutoff"].unique().sort(), self.panel.frequency.label
         worse = pl.col("worst_fall") > pl.col("worst_fall_1_in_20")
-        regions, market = (self.rows.filter(level=level).select(worse).to_series() for level in ("region", "market"))
+        regions, market = (self.rows.filter(level=level).select(worse).to_numpy() for level in ("region", "market"))
         apart = int(np.ptp(self.panel.frequency.number(cutoffs.to_numpy()))) // self.horizon + 1
         return [
             f"Track record: refitted at {counted(len(cutoffs), 'cutoff')} from {label(cutoffs[0])} to "
             f"{label(cutoffs[-1])}, each followed for {counted(self.horizon, self.panel.frequency.noun)}.",
             f"A region fell further than its 1-in-20 fall in {regions.mean():.1%} of {counted(len(regions), 'case')}, "
-            f"and the whole market in {int(market.sum()):,} of {len(market):,}.",
+            f"and the whole market in {market.sum():,} of {len(market):,}.",
             f"Regions fall together, so this is little more than {counted(apart, 'separate trial')}.",
         ]
 

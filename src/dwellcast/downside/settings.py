@@ -23,15 +23,11 @@ HOME_SPREAD = 12.0
 
 @dataclass(frozen=True, kw_only=True)
 class PathSettings:
-    """Chosen by the quantile loss of the market's mean change, on the markets of `benchmarks/risk_settings.py`."""
-
-    memory_years: int = 20
-    """How much of the past shows which regions move together."""
-    usual_share: float = 0.6
-    prior_years: float = 4
-    """The market's share of a surprise's variance is shrunk toward the usual one by this many years' worth."""
     lean: float = 0.2
-    """The market's shock is this much larger when it is a fall, and this much smaller when it is a rise."""
+    """The market's shock is this much larger when it is a fall, and this much smaller when it is a rise.
+
+    From 0 to 0.4 made little difference to the quantile loss of the market's mean change, in seven markets.
+    """
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,10 +10,11 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from dwellcast.data.panel import Panel
-from dwellcast.forecasting.bands import Band
+from dwellcast.forecasting.bands import Band, Grid
 from dwellcast.forecasting.columns import Bases, band_columns, change_columns, region_notes
+from dwellcast.forecasting.dependence import Loadings, loadings
 from dwellcast.forecasting.result import Forecast
-from dwellcast.forecasting.underlying import underlying_price
+from dwellcast.forecasting.underlying import Underlying, underlying_price
 from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.forecasting.windows.window import from_logs, held_to, to_logs
 
@@ -65,7 +66,11 @@ def with_totals(forecast: Forecast, *, levels: Sequence[float] = ()) -> Forecast
     """Add the market's forecast, and each of the panel's groups'. Sales add up, and prices are averaged."""
     counted = np.isfinite(forecast.columns["volume"]).any()
     history = LogPanel(forecast.panel if counted else replace(forecast.panel, volume=None))
-    parts = [_total(forecast, history, mean, levels) for mean in aggregates(forecast.panel)]
+    shared, underlying = loadings(history), underlying_price(history)
+    parts = [
+        _total(forecast, history, mean, levels, _uncancelled(forecast, shared, underlying, mean))
+        for mean in aggregates(forecast.panel)
+    ]
     values = np.concatenate([part.panel.values for part in parts], axis=1)
     regions = tuple(name for part in parts for name in part.panel.regions)
     panel = replace(parts[0].panel, regions=regions, price=values[0], volume=values[1] if len(values) > 1 else None)
@@ -83,7 +88,8 @@ def _sales(panel: Panel) -> Float[np.ndarray, " region"]:
     return np.ma.masked_array(panel.volume, ~recent).mean(1).filled(np.nan) + 1e-3
 
 
-def _total(forecast: Forecast, history: LogPanel, mean: Aggregate, levels: Sequence[float]) -> Forecast:
+def _total(forecast: Forecast, history: LogPanel, mean: Aggregate, levels: Sequence[float], least: Grid) -> Forecast:
+    """At `least` this share of the regions' price bands is left in the total's."""
     source, columns = history.panel, forecast.columns
     sums = [mean, mean._replace(weight=np.ones(len(mean.weight)))][: len(source.targets)]
     filled, edges = from_logs(history.filled), history.edge[:, None] >= np.arange(history.length)
@@ -111,7 +117,8 @@ def _total(forecast: Forecast, history: LogPanel, mean: Aggregate, levels: Seque
     distances = np.stack([summed(suffix) - logs for suffix in ("_lo95", "_lo80", "_hi80", "_hi95")])
     for t, total in enumerate(sums):
         ratio = _diversification(history.filled[:, t], own.filled[:, t], filled[:, t, -1], total, history.per_year)
-        bands.append(Band.through(distances[:, :, t]).times(held_to(forecast.horizon, ratio)))
+        ratio = np.maximum(held_to(forecast.horizon, ratio), least if t == 0 else 0)
+        bands.append(Band.through(distances[:, :, t]).times(ratio))
 
     def mean_log(prices: np.ndarray) -> np.ndarray:
         return np.log(np.where(own.count[:, :1] > 0, mean(prices), np.nan))
@@ -121,6 +128,28 @@ def _total(forecast: Forecast, history: LogPanel, mean: Aggregate, levels: Seque
     bases = Bases(mean_log(columns["price"] / (1 + columns["growth"])), today[:, 0], change)
     totals = band_columns(logs, bands, levels) | change_columns(logs[:, 0], bands[0], bases, underlying_price(own))
     return replace(forecast, panel=panel, columns=totals, notes=region_notes(panel, own))
+
+
+def _uncancelled(forecast: Forecast, shared: Loadings, underlying: Underlying, mean: Aggregate) -> Grid:
+    """The deviation of a mean price's error over the mean of its regions', if theirs are correlated as `shared` says.
+
+    Noise, which cancels, is most of a month's swing but little of a forecast's error three years on.
+    """
+    columns = forecast.columns
+    size = np.nan_to_num(columns["price_hi80"] - columns["price_lo80"])
+    lasting = size * np.nan_to_num(underlying.lasting_share(price_band(forecast)))
+    variance = mean(((shared.own[:, None] ** 2 - 1) * lasting**2 + size**2) * mean.weight[:, None])
+    for loading in (shared.market, *shared.local.T):
+        variance += mean._replace(weight=mean.weight * loading)(lasting) ** 2
+    return np.minimum(np.sqrt(variance) / np.maximum(mean(size), 1e-300), 1)
+
+
+def price_band(forecast: Forecast) -> Band:
+    """As the forecast's columns give it."""
+    columns = forecast.columns
+    return Band.through(
+        np.log([columns[f"price_{end}"] / columns["price"] for end in ("lo95", "lo80", "hi80", "hi95")])
+    )
 
 
 def _diversification(

@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float
 
-from dwellcast.downside.settings import PathSettings
 from dwellcast.forecasting.windows.log_panel import LogPanel
 
-_EXPONENTS = (0.5, 1.25)
+_EXPONENTS = np.linspace(1.25, 0.5, 16)
 """A random walk's bands widen as the square root of time. A smoothed index's widen a little faster than time."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DependenceSettings:
+    """Chosen by the quantile loss of the market's mean change one to three years on, in seven markets."""
+
+    memory_years: int = 20
+    """How much of the past shows which regions move together."""
+    usual_share: float = 0.75
+    prior_years: float = 8
+    """The market's share of a surprise's variance is shrunk toward the usual one by this many years' worth."""
 
 
 class Loadings(NamedTuple):
@@ -23,8 +34,9 @@ class Loadings(NamedTuple):
     own: Float[np.ndarray, " region"]
 
 
-def loadings(history: LogPanel, settings: PathSettings) -> Loadings:
+def loadings(history: LogPanel) -> Loadings:
     """The correlations of past surprises, shrunk toward one market factor as far as the past is short."""
+    settings = DependenceSettings()
     surprise, seen = _surprises(history, settings)
     years = seen.sum(1) / 2
     trust = years / (years + settings.prior_years)
@@ -38,21 +50,30 @@ def loadings(history: LogPanel, settings: PathSettings) -> Loadings:
     return Loadings(shared, local, np.sqrt(np.maximum(1 - shared**2 - (local**2).sum(1), 0)))
 
 
-def persistence(widths: Float[np.ndarray, "region horizon"]) -> Float[np.ndarray, "horizon shock"]:
+def persistence(deviations: Float[np.ndarray, "region horizon"]) -> Float[np.ndarray, "horizon shock"]:
     """Weights that turn independent shocks into standardised errors, whose size grows as the typical band does.
 
-    If the error h periods ahead is the sum over j < h of weight_j * shock_(h - j), and its deviation is h^p, then
+    The error h periods ahead is one in today's level, plus the sum over j < h of weight_j * shock_(h - j). With
 
-        weight_j^2 = (j + 1)^2p - j^2p
+        variance_h = level + rate * h^2p,   weight_j^2 = rate * ((j + 1)^2p - j^2p)
+
+    the three constants are those that fit the variances best, and they settle how the errors are correlated.
     """
-    steps, typical = np.arange(1.0, widths.shape[1] + 1), np.log(np.nanmedian(widths, 0) + 1e-12)
-    power = np.clip(np.polyfit(np.log(steps), typical, 1)[0] if len(steps) > 1 else 1, *_EXPONENTS)
-    weights, lag = np.sqrt(np.diff(steps ** (2 * power), prepend=0)), (steps[:, None] - steps).astype(int)
-    return np.tril(weights[np.abs(lag)]) / steps[:, None] ** power
+    steps, variance = np.arange(1.0, deviations.shape[1] + 1), np.nanmedian(deviations, 0) ** 2 + 1e-12
+    # Further out, bands rest on few past errors, and may stop widening for that reason alone.
+    early = variance[: max(len(steps) // 2, 3)]
+    growth = steps ** (2 * _EXPONENTS[:, None])
+    rates = np.clip((early[-1] - early[0]) / np.maximum(growth[:, len(early) - 1] - 1, 1), 1e-4 * early[0], early[0])
+    misfit = np.abs(np.log((early[0] + rates[:, None] * (growth[:, : len(early)] - 1)) / early)).sum(1)
+    best, rate = growth[misfit.argmin()], rates[misfit.argmin()]
+    lag = np.abs(steps[:, None] - steps).astype(int)
+    weights = np.tril(np.sqrt(rate * np.diff(best, prepend=0))[lag])
+    root = np.linalg.cholesky(variance[0] - rate + weights @ weights.T)
+    return root / np.linalg.norm(root, axis=1, keepdims=True)
 
 
 def _surprises(
-    history: LogPanel, settings: PathSettings
+    history: LogPanel, settings: DependenceSettings
 ) -> tuple[Float[np.ndarray, "region half_year"], Bool[np.ndarray, "region half_year"]]:
     """Each year's growth less the region's usual, standardised, and zero where unknown.
 
