@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import dwellcast
 from dwellcast import Sales
 from dwellcast.data.simulate_sales import simulate_sales
-from dwellcast.reconstruction.index import describe, regional_panel
+from dwellcast.reconstruction.index import describe, regional_panel, survey
 from dwellcast.reconstruction.index.edge import last_day, maturity
 
 TABLE = simulate_sales(regions=3, months=24, buildings=12, monthly_sales=60).sales.table
@@ -98,3 +99,27 @@ def test_dates_that_stand_for_months_cover_them():
     assert last_day(replace(sales, table=sales.table.with_columns(pl.col("date").dt.month_start()))) == date(
         2016, 2, 29
     )
+
+
+def test_twelve_sales_on_new_years_day_move_no_forecast_for_gwangju(shared):
+    sales = dwellcast.read(*sorted(shared.glob("data/molit/gwangju_*")))
+    whole, begun = sales.before(date(2025, 1, 1)), sales.before(date(2025, 1, 2))
+    assert len(begun.table) - len(whole.table) == 12
+    before, after = (dwellcast.forecast(each).to_polars() for each in (whole, begun))
+    both = before.join(after, on=["region", "period"])
+    assert len(both) >= 5 * 11
+    np.testing.assert_allclose(both["price_right"], both["price"], rtol=0.01)
+
+
+def test_a_kind_too_rare_for_the_sample_is_still_priced(monkeypatch):
+    monkeypatch.setattr(survey, "_HEDONIC_SALES", 1500)
+    rare = (pl.col("building") == TABLE["building"][0]) & (pl.int_range(pl.len()) % 10 == 0)
+    for name in "abc":
+        table = TABLE.with_columns(
+            pl.col("building").cast(pl.String) + name,
+            kind=pl.when(rare).then(pl.lit("loft")).otherwise(pl.lit("flat")),
+            price=pl.col("price") * (1 + 0.5 * rare),
+        )
+        hedonic = survey.Survey(Sales(table=table, traits=("kind",))).model().hedonic
+        flat, loft, _ = hedonic.coefficients[-1]
+        assert loft - flat == pytest.approx(np.log(1.5), abs=0.06)

@@ -84,13 +84,17 @@ class Kind:
 Trait = Number | Kind
 
 
-def learn_traits(table: pl.DataFrame, names: Sequence[str]) -> tuple[Trait, ...]:
-    """Area, floor and these other columns, where they vary and do not name places."""
-    usable = [name for name in ("area", "floor", *names) if name in table.columns and table[name].n_unique() > 1]
-    numbers = [name for name in usable if table.schema[name].is_numeric() and table[name].is_finite().any()]
-    kinds = [name for name in usable if not table.schema[name].is_numeric() and table[name].n_unique() <= MOST_KINDS]
-    lines = [Number.of(table, name, scale) for name in numbers for scale in _scales(table, name)]
-    return *lines, *(Kind.of(table, name) for name in kinds)
+def learn_numbers(table: pl.DataFrame, names: Sequence[str]) -> tuple[Number, ...]:
+    """Area, floor and those of these columns that are numbers, where they vary."""
+    numeric = [table[name] for name in ("area", "floor", *names) if name in table and table.schema[name].is_numeric()]
+    usable = [column.name for column in numeric if column.n_unique() > 1 and column.is_finite().any()]
+    return tuple(Number.of(table, name, scale) for name in usable for scale in _scales(table, name))
+
+
+def learn_kinds(table: pl.DataFrame, names: Sequence[str]) -> tuple[Kind, ...]:
+    """Those of these columns that are text, where they vary and do not name places."""
+    texts = [name for name in names if not table.schema[name].is_numeric()]
+    return tuple(Kind.of(table, name) for name in texts if 1 < table[name].n_unique() <= MOST_KINDS)
 
 
 def _scales(table: pl.DataFrame, name: str) -> tuple[str, ...]:

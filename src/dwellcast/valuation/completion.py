@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from jaxtyping import Bool, Float
 
+from dwellcast.data.geography import on_sphere
 from dwellcast.reconstruction.traits import Kind, Number
 from dwellcast.valuation.evidence import Evidence
 from dwellcast.valuation.market import Market
@@ -79,9 +80,8 @@ def _located(homes: pl.DataFrame, market: Market, evidence: Evidence, layout: La
         placed = (homes["lat"] + homes["lon"]).is_not_null().to_numpy()
         kilometres, nearest = evidence.nearest(layout.position(homes, first=0))
         # The plane of positions has a far side.
-        far = placed & (
-            (kilometres > settings.far_kilometres) | ((homes["lat"] - layout.centre[0]).abs() > 45).to_numpy()
-        )
+        beyond_horizon = on_sphere(homes.select("lat", "lon").to_numpy()) @ on_sphere(np.array([layout.centre]))[0] < 0
+        far = placed & ((kilometres > settings.far_kilometres) | beyond_horizon)
         text = f"{UNLIKE}: no sale lies within {settings.far_kilometres:g} km"
         caveats.note(text, far, share=settings.unlike_variance, variance=market.between_regions)
         guess = pl.when(pl.Series(placed & ~far)).then(sold["region"].gather(nearest))

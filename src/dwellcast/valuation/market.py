@@ -47,14 +47,15 @@ class Market:
         panel = survey.medians
         level, variance = np.empty((2, len(panel.regions), panel.length + ahead))
         recent = np.isin(np.arange(level.shape[1]), range(panel.length - panel.frequency.per_year, panel.length))
+        # The paths always come from a finished model, so that one which was saved gives the same values again.
+        model = model or survey.model()
         for portion in survey.portions(model):
-            keyed, smoothed, model = portion.sales, portion.smoothed, portion.model
+            keyed, smoothed = portion.sales, portion.smoothed
             level[keyed.rows] = smoothed.level
             # An error in the mean level is cancelled by the local effects, which are measured from it.
             variance[keyed.rows] = variance_against(smoothed.covariance, np.tile(recent, (len(keyed.rows), 1)))
             effects = smoothed.effects
             tables.append(keyed.table[keyed.order].with_columns(_weight=effects.weights, _wild=effects.wild))
-        assert model is not None
         shares = survey.counts.sum(axis=1) / survey.counts.sum()
         # Files often list a day's sales by price, and that order must not pass for history.
         table = pl.concat(tables).cast({pl.Categorical: pl.String})

@@ -8,7 +8,6 @@ from a steady gain in the quality of new homes. The cohorts' effects are held to
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +18,7 @@ from scipy import linalg, sparse
 from dwellcast.reconstruction.index.effects import Effects
 from dwellcast.reconstruction.index.keyed import Keyed, medians
 from dwellcast.reconstruction.index.settings import INDEX
-from dwellcast.reconstruction.traits import Column, Kind, Number, Trait, broken_line, learn_traits, years
+from dwellcast.reconstruction.traits import Column, Kind, Number, Trait, broken_line, years
 
 _ROUNDS = 3
 
@@ -31,10 +30,10 @@ class Hedonic:
     """For each trait, one for each column of its basis. Its effect averages zero over the sales."""
 
     @classmethod
-    def fit(cls, sales: Keyed, names: Sequence[str]) -> Hedonic:
-        table = sales.table[sales.order]
-        if not (traits := learn_traits(table, names)):
+    def fit(cls, sales: Keyed, traits: tuple[Trait, ...]) -> Hedonic:
+        if not traits:
             return cls(traits=(), coefficients=())
+        table = sales.table[sales.order]
         when = years(table)
         quarters = np.arange(when.min(), when.max() + 0.25, 0.25)
         bases = [trait.basis(table) for trait in traits]

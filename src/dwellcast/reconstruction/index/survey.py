@@ -23,7 +23,7 @@ from dwellcast.reconstruction.index.keyed import Keyed, medians
 from dwellcast.reconstruction.index.settings import INDEX
 from dwellcast.reconstruction.index.smoothing import IndexVariances, Smoothed, smooth
 from dwellcast.reconstruction.model.hierarchy import variance_against
-from dwellcast.reconstruction.traits import localities
+from dwellcast.reconstruction.traits import learn_kinds, learn_numbers, localities
 
 Marks = Bool[np.ndarray, "region period"]
 Base = Bool[np.ndarray, " period"]
@@ -32,6 +32,9 @@ FILTERED = "filtered"
 METHODS = (DEFAULT, *classical.METHODS)
 MOST_SALES = 1_000_000
 """The most sales that are keyed at once. A region with more is sampled by whole buildings."""
+_MODEL_SALES = 200_000
+_RARE_SALES = 50
+"""A kind is rare if a sample would hold fewer of it."""
 _HEDONIC_SALES = 50_000
 """Traits' effects are estimated on a sample of whole buildings with about this many sales."""
 
@@ -129,6 +132,12 @@ class Survey:
                 yield each
                 advance(1)
 
+    def model(self) -> IndexModel:
+        """The model alone, from the first portion or, to save time, from as many of its regions as are needed."""
+        rows = self.hands[0]
+        needed = 1 + np.searchsorted(self.counts[rows].sum(axis=1).cumsum(), _MODEL_SALES)
+        return self._portion(rows[:needed], None).model
+
     @cached_property
     def hands(self) -> list[np.ndarray]:
         """The rows of the regions of each portion. A region also costs memory for a matrix of periods by periods."""
@@ -141,7 +150,7 @@ class Survey:
         if len(rows) < len(panel.regions):
             table = table.filter(pl.col("region").is_in(names))
         if self.sampling and (shares < 1).any():
-            table = _sample(table, pl.col("region").cast(pl.String).replace_strict(names, shares))
+            table = table.filter(_sampled(table, pl.col("region").cast(pl.String).replace_strict(names, shares)))
         return self._key(table)
 
     def _key(self, table: pl.DataFrame) -> Keyed:
@@ -158,14 +167,18 @@ class Survey:
         return Portion(sales=keyed, adjusted=adjusted, smoothed=smoothed, model=model)
 
     def _hedonic(self, keyed: Keyed) -> Hedonic:
-        sample = _sample(keyed.table, pl.lit(_HEDONIC_SALES / len(keyed.table)))
-        enough = _HEDONIC_SALES / 2 < len(sample) < len(keyed.table)
-        return Hedonic.fit(self._key(sample) if enough else keyed, self.sales.traits)
+        """A sample keeps every sale of a rare kind, and the kinds are those of all the regions."""
+        table, share = keyed.table, _HEDONIC_SALES / len(keyed.table)
+        kinds = learn_kinds(self.sales.table, self.sales.traits)
+        rare = [pl.len().over(kind.name) * share < _RARE_SALES for kind in kinds]
+        sample = table.filter(pl.any_horizontal(_sampled(table, pl.lit(share)), *rare))
+        keyed = self._key(sample) if _HEDONIC_SALES / 2 < len(sample) < len(table) else keyed
+        return Hedonic.fit(keyed, (*learn_numbers(keyed.table, self.sales.traits), *kinds))
 
 
-def _sample(table: pl.DataFrame, share: pl.Expr) -> pl.DataFrame:
+def _sampled(table: pl.DataFrame, share: pl.Expr) -> pl.Expr:
     """A fixed choice of about this share of the buildings or, failing those, of the homes or the sales."""
-    return table.filter(place_key(table).fill_null(pl.struct("date", "price").hash()) / 2.0**64 < share)
+    return place_key(table).fill_null(pl.struct("date", "price").hash()) / 2.0**64 < share
 
 
 def first_marks(marks: Marks, count: int) -> Marks:
