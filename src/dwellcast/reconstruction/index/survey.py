@@ -150,7 +150,7 @@ class Survey:
         if len(rows) < len(panel.regions):
             table = table.filter(pl.col("region").is_in(names))
         if self.sampling and (shares < 1).any():
-            table = table.filter(_sampled(table, pl.col("region").cast(pl.String).replace_strict(names, shares)))
+            table = table.filter(_draw(table) < pl.col("region").cast(pl.String).replace_strict(names, shares))
         return self._key(table)
 
     def _key(self, table: pl.DataFrame) -> Keyed:
@@ -167,18 +167,19 @@ class Survey:
         return Portion(sales=keyed, adjusted=adjusted, smoothed=smoothed, model=model)
 
     def _hedonic(self, keyed: Keyed) -> Hedonic:
-        """A sample keeps every sale of a rare kind, and the kinds are those of all the regions."""
+        """A sample keeps every building with a rare kind, and the kinds are those of all the regions."""
         table, share = keyed.table, _HEDONIC_SALES / len(keyed.table)
         kinds = learn_kinds(self.sales.table, self.sales.traits)
         rare = [pl.len().over(kind.name) * share < _RARE_SALES for kind in kinds]
-        sample = table.filter(pl.any_horizontal(_sampled(table, pl.lit(share)), *rare))
+        drawn = table.select(draw=_draw(table), rare=pl.any_horizontal(False, *rare))
+        sample = table.filter(drawn.select((pl.col("draw") < share) | pl.col("rare").any().over("draw")).to_series())
         keyed = self._key(sample) if _HEDONIC_SALES / 2 < len(sample) < len(table) else keyed
         return Hedonic.fit(keyed, (*learn_numbers(keyed.table, self.sales.traits), *kinds))
 
 
-def _sampled(table: pl.DataFrame, share: pl.Expr) -> pl.Expr:
-    """A fixed choice of about this share of the buildings or, failing those, of the homes or the sales."""
-    return place_key(table).fill_null(pl.struct("date", "price").hash()) / 2.0**64 < share
+def _draw(table: pl.DataFrame) -> pl.Expr:
+    """A fixed number from 0 to 1 for each building or, failing those, for each home or sale."""
+    return place_key(table).fill_null(pl.struct("date", "price").hash()) / 2.0**64
 
 
 def first_marks(marks: Marks, count: int) -> Marks:
