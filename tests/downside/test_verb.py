@@ -48,7 +48,7 @@ def test_the_command_ranks_writes_and_knows_its_own_files(crash, tmp_path, monke
     line += " --track-record --paths 20 --samples data/all.parquet --out"
     for _ in range(2):
         done = CliRunner().invoke(app, [*line.split(), "data/r.csv"], catch_exceptions=False)
-    assert all(part in done.stdout for part in ("falls 15%", "stress fall", "1 of 2 rows", "no model of default"))
+    assert all(part in done.stdout for part in (" 15% ", "Stress: each", "1 of 2 rows", "no model of default"))
     assert len(list((tmp_path / "data").iterdir())) == 9
     assert [path.name for path in dwellcast.inspect("data").paths] == ["prices.csv"]
     table = pl.read_csv("data/r.csv")

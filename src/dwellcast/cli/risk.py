@@ -109,7 +109,8 @@ def risk(
             terminal.show_table(result.book.left_out, most=10)
     if result.track_record:
         terminal.say("\n".join(["", *result.track_record.lines(), ""]))
-        terminal.show_table(_in_percent(result.track_record.to_polars()))
+        headings = {"chance_given": "chance given", "mean_chance": "mean chance, %", "share_came": "came, %"}
+        terminal.show_table(_in_percent(result.track_record.to_polars()).rename(headings))
     terminal.say()
     for path, table in tables.items():
         terminal.say(f"Wrote {counted(len(table), 'row')} to {path}.")
@@ -131,16 +132,19 @@ def _show_ranking(result: Risk) -> None:
 
     totals, regions = result.totals_table(), result.to_polars()[result.ranked()]
     groups = totals[1:].sort("chance_fall_10", "worst_fall_1_in_20", descending=True, nulls_last=True)
-    headings = {"chance_below_today": "ends lower"} | {
-        f"chance_fall_{fall:g}": f"falls {fall:g}%" for fall in result.falls
+    headings = {
+        "chance_below_today": "ends\nlower",
+        **{f"chance_fall_{fall:g}": f"falls\n{fall:g}%" for fall in result.falls},
+        "worst_fall_median": "median\nfall",
+        "worst_fall_1_in_20": "1-in-20\nfall",
+        **({"stress_worst_fall": "stress\nfall"} if result.stress else {}),
     }
-    headings |= {"worst_fall_median": "median fall", "worst_fall_1_in_20": "1-in-20 fall"}
-    headings |= {"stress_worst_fall": "stress fall"} if result.stress else {}
 
     def show(title: str, table: pl.DataFrame) -> None:
         names = table["name" if "name" in table else "region"].alias(title)
         terminal.show_table(_in_percent(table.select(names, *headings).rename(headings)), most=_SHOWN)
 
+    terminal.say("Chances, and depths of the worst fall, in percent:\n")
     if len(result.panel.regions) > 1:
         show("total", pl.concat([totals[:1], groups]))
         terminal.say()
@@ -148,13 +152,6 @@ def _show_ranking(result: Risk) -> None:
 
 
 def _in_percent(table: pl.DataFrame) -> pl.DataFrame:
-    """Fractions as percentages, aligned on the right."""
     import polars as pl
 
-    return table.with_columns(
-        pl.Series(
-            each.name, ["" if value is None else f"{value:.1%}".rjust(len(each.name)) for value in each], pl.String
-        )
-        for each in table
-        if each.dtype.is_float()
-    )
+    return table.with_columns((100 * pl.col(pl.Float64)).round().cast(pl.Int64))

@@ -88,8 +88,12 @@ class Exposure(Result):
             columns[f"chance_{self._event}_{name}"] = pl.Series(outlook.chance).set(debt.is_null(), None)
             columns[f"shortfall_mean_{name}"] = pl.Series(outlook.mean).set(debt.is_null(), None)
         columns["note"] = homes["note"]
-        # A workbook's headings must differ in more than letter case.
-        given = self.book.given.rename(lambda name: f"{name} (given)" if name.lower() in columns else name)
+        given = self.book.given
+        for name in given.columns:
+            free = name
+            while free.lower() in columns or (free != name and free in given):
+                free += " (given)"
+            given = given.rename({name: free})
         return given.hstack(pl.DataFrame(columns))
 
     def summary(self) -> pl.DataFrame:
@@ -132,8 +136,8 @@ class Exposure(Result):
         if len(left_out):
             kinds = "; ".join(f"{kind} ({count:,})" for kind, count in Counter(left_out["kind"]).most_common())
             lines.append(f"Left out of every figure: {kinds}.")
-        if early := homes["note"].count():
-            lines.append(f"Bought before their region's first price, and moved with the market until then: {early:,}.")
+        if noted := homes["note"].count():
+            lines.append(f"Revalued in part by the whole market, for want of their region's prices: {noted:,}.")
         worth = f"The homes are worth {_amount(value)} in {self.panel.label(self.panel.length - 1)}"
         if self.has_loans:
             secured = float(homes.filter(pl.col("debt") > 0)["value"].sum())

@@ -195,10 +195,10 @@ class Risk(Result):
         lowest, rows = stress.totals[0, stress.worst], self.ranked()
         when = self.panel.label(self.panel.length + stress.worst)
         line = f"Stress: {stress.description}. The market is {higher(np.expm1(lowest))} than today in {when}"
-        if lowest < 0:
+        if falling := round(lowest, 3) < 0:
             as_far = (self.totals.changes[0].min(0) <= lowest).mean()
             line += f", its lowest. The chance of so deep a fall by {self.end} is {chance(as_far)}"
-        if len(rows) < 2 or lowest >= 0:
+        if len(rows) < 2 or not falling:
             return [f"{line}."]
         falls = _deepest(stress.regions[rows])
         least, most = (f"{falls[at]:.1%} in {self.panel.shown_names[rows[at]]}" for at in np.argsort(falls)[[0, -1]])

@@ -74,7 +74,10 @@ def revalued(book: Book, paths: Paths, past: Logs) -> Revalued:
     if not sound.any():
         row, problem, _ = left_out.row(0)
         raise DwellcastError(f"{book.side.name}: no row can be valued. The first, row {row}: {problem}.")
-    early = pl.Series(bought < seen.argmax(1)[place])
-    note = pl.when(early).then(pl.lit("bought before its region's first price, so it moved with the market until then"))
+    notes = {
+        "bought before its region's first price": bought < seen.argmax(1)[place],
+        "its region has had no price for a year": ~seen[:, -year:].any(1)[place],
+    }
+    note = pl.coalesce(pl.when(pl.Series(rule)).then(pl.lit(text)) for text, rule in notes.items())
     homes = table.select("row", "place", "value", "debt", "years", note=note)
     return Revalued(homes.filter(sound), book.side.given.filter(sound), left_out)
