@@ -154,4 +154,4 @@ def _show_ranking(result: Risk) -> None:
 def _in_percent(table: pl.DataFrame) -> pl.DataFrame:
     import polars as pl
 
-    return table.with_columns((100 * pl.col(pl.Float64)).round().cast(pl.Int64))
+    return table.with_columns((pl.col(pl.Float64) * 100).round().cast(pl.Int64))
