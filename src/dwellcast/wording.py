@@ -32,9 +32,11 @@ def higher(fraction: float) -> str:
     return f"{abs(fraction):.1%} {'higher' if fraction > 0 else 'lower'}" if round(fraction, 3) else "no higher"
 
 
-def chance(probability: float) -> str:
-    """Never 0% or 100%, which no forecast can claim."""
-    return "under 1%" if probability < 0.01 else "over 99%" if probability > 0.99 else f"{probability:.0%}"
+def chance(probability: float, least: float = 0.01) -> str:
+    """Never nearer than `least` to 0% or 100%, which no forecast can claim."""
+    if probability < least:
+        return f"under {least:.0%}"
+    return f"over {1 - least:.0%}" if probability > 1 - least else f"{probability:.0%}"
 
 
 def symbol(currency: str | None) -> str:

@@ -29,6 +29,11 @@ def market():
 
 
 @pytest.fixture(scope="session")
+def html(market):
+    return market.to_html()
+
+
+@pytest.fixture(scope="session")
 def homes(tmp_path_factory):
     """A run on a file of sales. The file, the currency and every unit have hostile names."""
     table = dwellcast.simulate(regions=2, months=40, sales=True).to_polars()

@@ -10,31 +10,7 @@ from dwellcast import wording
 from dwellcast.report.explanation_page import explanation_page
 from dwellcast.report.outlook import regions
 
-
-@pytest.fixture(scope="module")
-def html(market):
-    return market.to_html()
-
-
-def drawn(page, chart, line):
-    """The values that Plotly has drawn for one line of a chart."""
-    page.locator(f"#{chart}").scroll_into_view_if_needed()
-    page.wait_for_selector(f"#{chart} .scatterlayer .trace", state="attached")
-    find = "([chart, line]) => byId(chart)._fullData.find((trace) => trace.meta === line).y"
-    return np.array(page.evaluate(find, [chart, line]), dtype=float)
-
-
-def choose(page, text):
-    page.fill("#search", text)
-    page.click("#table tbody tr")
-
-
-def listed(page):
-    return page.locator("#table tbody button").all_text_contents()
-
-
-def draw_everything(page):
-    page.evaluate("document.querySelectorAll('.chart').forEach(charts.draw)")
+from .browsing import choose, draw_everything, drawn, listed, number
 
 
 def test_searching_and_choosing_a_region_draws_its_own_history_and_forecast(visit, html, market):
@@ -51,10 +27,12 @@ def test_searching_and_choosing_a_region_draws_its_own_history_and_forecast(visi
     page.click("#span >> text=All")
     assert drawn(page, "price", "price_past") == pytest.approx(forecast.panel.price[1])
     assert page.text_content("#latest-price") == f"£{forecast.panel.price[1, -1]:,.0f}"
-    assert page.text_content("#end-chance") == wording.chance(forecast.columns["chance_of_fall"][1, -1])
+    assert page.text_content("#end-chance") == wording.chance(forecast.columns["chance_below_today"][1, -1])
     parts = market.explanation.contributions.filter(region="광주광역시 서구", horizon=12)
     shown = page.locator("#drivers .number").all_text_contents()
-    assert [shown[0], shown[-1]] == [wording.signed(parts[name].item()) for name in ("market", "change")]
+    assert shown[-1] == wording.signed(forecast.columns["change"][1, -1])
+    assert number(shown[0]) == pytest.approx(parts["market"].item(), abs=0.002)
+    assert sum(map(number, shown[:-1])) == pytest.approx(number(shown[-1]), abs=0.0021)
 
     page.fill("#search", "CANON")
     page.press("#search", "Enter")
@@ -125,10 +103,11 @@ def test_a_units_sales_lie_over_its_line_and_users_text_stays_text(visit, homes)
 
 def test_on_a_phone_nothing_is_wider_than_the_screen_and_a_choice_scrolls_into_view(visit, html):
     page = visit(html, width=360)
+    page.click("#response-details > summary")
     page.click("#direction >> text=Price, from past sales")
     page.wait_for_selector("[data-direction='1'] .main-svg")
     assert page.is_hidden("[data-direction='0']")
-    page.click("#regions [data-region] >> nth=-1")
+    page.click("#downside [data-region] >> nth=-1")
     assert 0 < page.locator("#price").bounding_box()["y"] < 900 - 270
     draw_everything(page)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
@@ -141,6 +120,7 @@ def test_printing_draws_every_chart_at_the_width_of_the_paper(visit, html):
     assert page.pdf().startswith(b"%PDF")
     widths = page.evaluate("printed")
     assert len(widths) > 10
+    assert page.locator("details.printed[open]").count() == 0
     assert all(150 < width <= 1000 for width in widths)
 
 
@@ -149,14 +129,14 @@ def test_one_short_region_gets_a_page_that_says_what_is_missing(visit):
     page = visit(dwellcast.run(panel, model="naive", horizon=3).to_html())
     assert page.text_content("h1").startswith("Prices in Region 1 are forecast")
     assert drawn(page, "price", "price_past") == pytest.approx(panel.price[0])
-    assert page.locator("#map, #unusual, #units, #responses, #trust, #volume").count() == 0
+    assert page.locator("#map, #unusual, #units, #responses, #trust, #volume, #downside, #bubbles").count() == 0
     assert {"Sales forecasts.", "What is unusual.", "A track record.", "Single homes."} < set(
         page.locator("#missing b").all_text_contents()
     )
 
 
 def test_a_large_panel_draws_less_history_and_lists_its_rows_by_degrees(visit, monkeypatch):
-    monkeypatch.setattr(regions, "NUMBERS", 150 * 220)
+    monkeypatch.setattr(regions, "NUMBERS", 150 * 233)
     monkeypatch.setattr(regions, "MOST_REGIONS", 150)
     analysis = dwellcast.run(dwellcast.simulate(regions=160, months=48).panel, model="naive")
     page, panel = visit(analysis.to_html()), analysis.forecast.panel

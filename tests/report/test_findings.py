@@ -1,5 +1,6 @@
 """What a run works out for its report, and the words that it puts on it."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,34 +9,53 @@ import pytest
 
 import dwellcast
 from dwellcast import wording
+from dwellcast.cli.forecast import outlook_columns
 from dwellcast.forecasting.trends import trends
 from dwellcast.reconstruction import busiest
-from dwellcast.report.outlook import findings
+from dwellcast.report.outlook import findings, track_record
 from dwellcast.report.outlook.parts import TABLES
 
 
-def test_the_opening_sentences_carry_the_forecasts_own_figures(market):
-    outlook, regions, unusual, trust = market.lines()
-    last = market.totals.to_polars().row(11, named=True)
-    assert f"at {wording.money(last['price'], 'GBP')} for December 2012, {abs(last['growth']):.1%}" in outlook
-    growth, names = market.forecast.yearly_growth, market.forecast.panel.regions
-    assert f"fastest in {names[growth.argmax()]} (" in regions
-    assert f"slowest in {names[growth.argmin()]} (" in regions
+def told(analysis):
+    return {finding.label: finding for finding in findings.findings(analysis)}
+
+
+def test_the_opening_sentences_carry_the_tables_own_figures(market):
+    outlook, regions, trust, danger, _, unusual = market.lines()
+    tables = market.tables()
+    last = tables["market.csv"].row(11, named=True)
+    assert f"(the regions' mean, each counting equally) is {wording.money(last['underlying_price'], 'GBP')}" in outlook
+    assert f"{wording.higher(last['change'])} in December 2012" in outlook
+    names = tables["forecast.csv"].filter(horizon=12).sort("change")["region"]
+    assert f"strongest are {names[-1]} (" in regions
+    assert f"weakest {names[0]} (" in regions
     assert "now: Boomtown (price boom since" in unusual
-    own, naive = (market.backtest.summary().filter(target="price", model=name) for name in ("ex-kan", "naive"))
+    scores = tables["backtest.csv"].filter(target="price", horizon=12)
+    own, naive = (scores.row(by_predicate=pl.col("model") == name, named=True) for name in ("ex-kan", "naive"))
     for figure in (
-        f"by {own['mape'].item():.1f}%",
-        f"{naive['mape'].item():.1f}% for",
-        f"{own['cover80'].item():.0f}%",
+        f"a year ahead was missed by {own['mape']:.1f}%",
+        f"{naive['mape']:.1f}% for",
+        f"{own['cover80']:.0f}%",
     ):
         assert figure in trust
+    riskiest = tables["downside.csv"].sort("chance_fall_10", "worst_fall_1_in_20").row(-1, named=True)
+    assert f"likeliest in {riskiest['region']} ({wording.chance(riskiest['chance_fall_10'])})" in danger
 
 
-@pytest.mark.parametrize(("growth", "words"), [(0.052, "rise 5.2%"), (-0.02, "fall 2.0%"), (-0.004, "change little")])
-def test_the_headline_follows_the_markets_last_period(market, growth, words):
-    totals = replace(market.totals, columns=market.totals.columns | {"growth": np.full((1, 12), growth)})
+@pytest.mark.parametrize(("change", "words"), [(0.052, "rise 5.2%"), (-0.02, "fall 2.0%"), (-0.004, "change little")])
+def test_the_headline_follows_the_markets_change(market, change, words):
+    totals = replace(market.totals, columns=market.totals.columns | {"change": np.full((1, 12), change)})
     analysis = replace(market, forecast=replace(market.forecast, totals=totals))
-    assert findings.headline(analysis) == f"Prices are forecast to {words} in the year to December 2012"
+    assert findings.headline(analysis) == f"Prices are forecast to {words} by December 2012"
+
+
+@pytest.mark.parametrize(("horizon", "end"), [(3, "March 2009"), (30, "December 2009")])
+def test_the_outlook_is_for_a_year_ahead_or_a_nearer_horizon(horizon, end):
+    analysis = dwellcast.run(dwellcast.simulate(regions=2, months=48).panel, model="drift", horizon=horizon)
+    change = analysis.tables()["market.csv"]["change"]
+    assert f"{wording.higher(change[min(horizon, 12) - 1])} in {end}" in analysis.lines()[0]
+    assert (f"In June 2011 it is {wording.higher(change[-1])}" in analysis.lines()[0]) == (horizon == 30)
+    assert analysis.tables()["changes.csv"]["period"].n_unique() == (3 if horizon == 3 else 29)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +69,7 @@ def test_the_headline_follows_the_markets_last_period(market, growth, words):
 )
 def test_a_poor_or_missing_backtest_is_a_caution(market, scores, warning):
     backtest = scores and replace(market.backtest, table=market.backtest.table.with_columns(**scores))
-    trust = findings.findings(replace(market, backtest=backtest))[-1]
+    trust = told(replace(market, backtest=backtest))["How sure"]
     assert trust.caution == (warning is not None)
     assert (warning or "against") in trust.text
 
@@ -60,7 +80,7 @@ def test_a_scenario_is_named_in_the_outlook(market):
     assert supposing.lines()[0] == f"{market.lines()[0]} This supposes the path that was given for rate."
 
 
-def test_a_short_series_is_not_named_among_the_fastest(market):
+def test_a_short_series_is_not_named_among_the_strongest(market):
     price, fastest = market.forecast.panel.price.copy(), market.ranked[0]
     price[fastest, :-20] = np.nan
     shortened = replace(market, forecast=replace(market.forecast, panel=replace(market.forecast.panel, price=price)))
@@ -68,15 +88,48 @@ def test_a_short_series_is_not_named_among_the_fastest(market):
     assert "with 3 years of prices" in shortened.lines()[1]
 
 
-def test_trends_compare_only_the_periods_known_in_both_years(market):
+def test_the_past_year_and_the_sales_compare_like_with_like(market):
     season = np.tile(1 + np.arange(12) / 10, 8)
-    path = np.tile(100 * season * 1.05 ** (np.arange(96) // 12), (14, 1))
+    path = np.tile(100 * season * 1.05 ** (np.arange(96) / 12), (14, 1))
     past = path[:, :84].copy()
     past[0, -5:], past[1, -11:] = np.nan, np.nan
-    panel = replace(market.forecast.panel, price=past, volume=past)
-    found = trends(replace(market.forecast, panel=panel, columns={"price": path[:, 84:], "volume": path[:, 84:]}))
-    for change in found:
-        assert change[:3] == pytest.approx([0.05, np.nan, 0.05], nan_ok=True)
+    panel, columns = replace(market.forecast.panel, price=past, volume=past), {"volume": path[:, 84:]}
+    found = trends(replace(market.forecast, panel=panel, columns=market.forecast.columns | columns))
+    assert found.volume[:3] == pytest.approx([0.05, np.nan, 0.05], nan_ok=True)
+    assert found.past[:3] == pytest.approx([0.05, np.nan, 0.05], nan_ok=True, abs=0.002)
+
+
+def test_the_range_of_the_change_holds_zero_just_when_a_fall_is_neither_unlikely_nor_sure(market):
+    forecast = replace(market.forecast, totals=None)
+    found, chance = trends(forecast), forecast.year_ahead("chance_below_today")
+    assert ((found.low < forecast.year_ahead("change")) & (forecast.year_ahead("change") < found.high)).all()
+    assert (found.low < 0).tolist() == (chance > 0.1).tolist()
+    assert (found.high < 0).tolist() == (chance > 0.9).tolist()
+
+
+@pytest.mark.parametrize(
+    ("own", "held", "words"),
+    [
+        (2.0, 80.0, "better than .* about right"),
+        (9.0, 50.0, "worse than .* too narrow"),
+        (4.0, 99.0, "same as .* wider"),
+    ],
+)
+def test_the_verdict_sets_the_model_against_the_best_rule(market, own, held, words):
+    misses = pl.col("model").replace_strict({"ex-kan": own, "drift": 4.0}, default=6.0)
+    table = market.backtest.table.with_columns(mape=misses, cover80=held)
+    verdict = track_record.verdict(replace(market, backtest=replace(market.backtest, table=table)), "price")
+    assert re.search(words, verdict)
+    assert f"missed by {own}%" in verdict
+    assert "(mean growth, 4.0%)" in verdict
+
+
+def test_the_terminal_speaks_of_the_same_change_as_the_report(market):
+    market_line, regions_line = market.forecast.lines()[:2]
+    assert wording.higher(market.tables()["market.csv"]["change"][-1]) in market_line
+    table = outlook_columns(market.summary(), 0.01)
+    assert f"to {table['region'][0]} ({table['forecast'][0]})" in regions_line
+    assert f"{table['region'][0]} ({table['forecast'][0]})" in market.lines()[1]
 
 
 def test_the_units_shown_are_each_regions_busiest(monkeypatch):
@@ -100,6 +153,8 @@ def test_every_table_is_there_and_the_forecast_holds_regions_only(market):
     tables, regions = market.tables(), set(market.forecast.panel.regions)
     assert tuple(tables) == TABLES
     assert set(tables["forecast.csv"]["region"]) == set(tables["anomalies.csv"]["region"]) == regions
+    assert set(tables["downside.csv"]["region"]) == set(tables["bubbles.csv"]["region"]) == regions
+    assert tables["elasticities.csv"]["stable"].n_unique() == 2
     assert tables["market.csv"]["region"].unique().to_list() == ["the whole market"]
     assert replace(market, anomalies=None).tables()["episodes.csv"].columns == ["note"]
 

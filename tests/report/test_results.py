@@ -26,7 +26,7 @@ KINDS = [
     "Sales",
     "SimulatedSales",
 ]
-KINDS += ["Simulation", "StudyResult", "UnitForecast"]
+KINDS += ["Simulation", "StudyResult", "UnitForecast", "Risk", "Exposure", "TrackRecord", "Valuation"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,9 @@ class OneBar(Study):
 def results(market, homes):
     sales = homes.reading.data
     parts = [market, market.forecast, market.forecast.panel, market.anomalies, market.explanation, market.backtest]
-    parts.append(dwellcast.bubbles(market.forecast.panel))
+    book = pl.DataFrame({"region": ["Boomtown"], "date": ["2010-01-01"], "price": [100], "balance": [90]})
+    risk = dwellcast.risk(market.forecast.panel, model="naive", horizon=4, paths=1, book=book, track_record=True)
+    parts += [market.bubbles, risk, risk.book, risk.track_record, dwellcast.value(sales)]
     parts += [homes.reading, sales, homes.units, dwellcast.forecast(sales, by="unit", model="naive")]
     parts += [dwellcast.simulate(regions=2, months=6, sales=kind) for kind in (False, True)]
     return {type(each).__name__: each for each in [*parts, dwellcast.study(OneBar(), market.forecast.panel)]}

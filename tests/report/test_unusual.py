@@ -47,5 +47,6 @@ def test_the_words_and_the_chart_agree_with_the_table(eventful):
             in worded[row].detail
         )
         assert ("Then a" in worded[row].detail) == (each["reversal"] is not None)
+        assert data["episodes"][row][0]["gap"] == row
         assert data["peers"][row] == each["compared_with"]
         assert 100 * grids["gap"][row, peak] == pytest.approx(each["size"])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -12,19 +11,12 @@ from dwellcast.charts import over_time
 from dwellcast.charts.chart import Chart, merged
 from dwellcast.charts.style import COLOURS, INK, MUTED, plain, styled, tint
 
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
-
 MOST_ROWS = 150
 _NAMED_ROWS = 30
 _KINDS = {True: ("Explosive rise", COLOURS[1]), False: ("Explosive fall", COLOURS[0])}
 
 
-def episode_timeline(spans: pl.DataFrame, names: Sequence[str], dates: np.ndarray) -> Figure:
-    return episode_bars(spans, names, dates).figure()
-
-
-def episode_bars(spans: pl.DataFrame, names: Sequence[str], dates: np.ndarray) -> Chart:
+def episode_timeline(spans: pl.DataFrame, names: Sequence[str], dates: np.ndarray) -> Chart:
     """A line of bars for each region with an episode, in the order of their first. The last name's is on top.
 
     `spans` has each episode's `row`, `start`, `end` and `rising`. `dates` ends with the day after the last period.
@@ -61,7 +53,7 @@ def episode_bars(spans: pl.DataFrame, names: Sequence[str], dates: np.ndarray) -
     chart = styled(
         *bars,
         y="" if named else f"{sample}{len(order):,} regions with an episode",
-        height=max(90 + 17 * len(places), 160) if named else 420,
+        height=max(90 + 17 * len(places), 160) if named else 340,
         barmode="overlay",
         showlegend=True,
         xaxis={"type": "date", "range": over_time.days(dates[[0, -1]]), "showgrid": True},

@@ -28,7 +28,7 @@ class Class(NamedTuple):
 def growth_classes(growth: PerRegion) -> list[Class]:
     """Up to six even classes, with zero as an edge. The outer two are open, so one extreme cannot pale the rest."""
     known, values = np.isfinite(growth), [signed(value) for value in growth.tolist()]
-    unknown = Class("No recent price", ~known, "#fff", "circle", values)
+    unknown = Class("No price in the last year", ~known, "#fff", "circle", values)
     if not known.any():
         return [unknown]
     low, high = np.quantile(growth[known], [0.03, 0.97])

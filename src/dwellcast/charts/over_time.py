@@ -53,6 +53,20 @@ def fan_chart(lines: Lines, target: str, dates: np.ndarray, currency: str | None
     return over_time(traces, dates, axis_of(target, currency))
 
 
+def bad_path_chart(lines: Lines, dates: np.ndarray, currency: str | None) -> Chart:
+    """The `past`, then the underlying price's `median` path and its 1-in-20, `bad`, path. Both start at today's."""
+    known = len(lines["past"])
+    past, future = days(dates[:known]), days(dates[known - 1 :])
+    today = {"today": np.full(len(future), lines["bad"][0])}
+    traces = [
+        observed(lines, "past", past, name="Observed", line_color=INK),
+        trace(today, "today", future, name="Today", line={"color": FAINT, "width": 1}, showlegend=False),
+        trace(lines, "median", future, name="Median", line={"color": COLOURS[0], "width": 2.4}),
+        trace(lines, "bad", future, name="1 in 20", line={"color": COLOURS[1], "width": 2.4, "dash": "dash"}),
+    ]
+    return over_time(traces, dates, amounts(currency)).update_layout(height=280)
+
+
 def bands_chart(lines: Lines, dates: np.ndarray, currency: str | None) -> Chart:
     """A forecast price and its bands, without a history."""
     edges = [

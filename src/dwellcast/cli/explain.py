@@ -9,7 +9,7 @@ import typer
 
 from dwellcast import output
 from dwellcast.cli import terminal
-from dwellcast.cli.options import Horizon, ModelUnlessSaved, SavedModel, deliver
+from dwellcast.cli.options import Horizon, ModelUnlessSaved, SavedModel, written
 from dwellcast.cli.sources import reads_sources
 from dwellcast.errors import DwellcastError
 
@@ -59,6 +59,7 @@ def explain(
 
         with output.atomic(page) as temporary:
             temporary.write_text(explanation_page(result), encoding="utf-8")
+    closing = f"\nWrote {page}." if page else written(chosen, out)
 
     headline = result.summary().filter(pl.col("horizon").is_in(result.key_horizons))
     spread = [pl.col("iqr").alias("middle half's width"), (100 * pl.col("positive_share")).alias("positive in, %")]
@@ -69,7 +70,4 @@ def explain(
     about = f"Percent change in a forecast when the last three {result.panel.frequency.noun}s are 1% higher."
     terminal.say("\n\n".join([*result.lines(), f"{about}\nP<-V is the effect on price of past volume. {CAUTION}\n"]))
     terminal.show_table(headline.select("direction", "horizon", pl.col("median").alias("response"), *spread), most=40)
-    if page:
-        terminal.say(f"\nWrote {page}.")
-    else:
-        deliver(chosen, out)
+    terminal.say(closing)

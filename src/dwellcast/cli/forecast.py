@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from dwellcast import output
 from dwellcast.cli import terminal
-from dwellcast.cli.options import Horizon, Levels, ModelUnlessSaved, SavedModel, TableFile, deliver
+from dwellcast.cli.options import Horizon, Levels, ModelToSave, ModelUnlessSaved, SavedModel, TableFile, written
 from dwellcast.cli.sources import reads_sources
 from dwellcast.errors import DwellcastError
+from dwellcast.wording import chance, signed
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from dwellcast.reading.result import Reading
 
 
@@ -24,7 +26,7 @@ def forecast(
     by: Annotated[Literal["region", "unit"], typer.Option(help="Units need a table of sales.")] = "region",
     model: ModelUnlessSaved = None,
     load: SavedModel = None,
-    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the fitted model, for --load.")] = None,
+    save: ModelToSave = None,
     levels: Levels = None,
     market: Annotated[bool, typer.Option("--market", help="Add the whole market, as --group does too.")] = False,
     clustered: Annotated[bool, typer.Option("--clustered", help="Fit the anomalous regions apart.")] = False,
@@ -53,15 +55,32 @@ def forecast(
         clustered=clustered,
     )
     table = result.to_polars()
-    last = table.filter(pl.col("horizon") == pl.col("horizon").max())
-    if "level" in last:
-        last = last.sort("level", maintain_order=True).sort(pl.col("level") != "market", maintain_order=True)
-    if not isinstance(result, UnitForecast):
+    closing = written(table, out)
+    if isinstance(result, UnitForecast):
+        if result.regional is None:
+            terminal.say("The history is too short for a model of the regions, so units follow a damped trend.\n")
+        last = table.filter(pl.col("horizon") == pl.col("horizon").max())
+        shown = last.select("unit", "period", "price", "price_lo80", "price_hi80")
+    else:
         terminal.say("\n".join([*about_prices(reading.data), *result.lines(), ""]))
-    elif result.regional is None:
-        terminal.say("The history is too short for a model of the regions, so units follow a damped trend.\n")
-    shown = [by, "period", "price", "price_lo80", "price_hi80", "growth", "chance_of_fall", "volume"]
-    terminal.show_table(last.select(name for name in shown if name in last.columns and last[name].count()), most=12)
-    deliver(table, out)
-    if save:
-        terminal.say(f"Saved the model to {save}.")
+        last = table.filter(horizon=result.ahead)
+        if "level" in last:
+            last = last.sort("level", maintain_order=True).sort(pl.col("level") != "market", maintain_order=True)
+        published = [name for name in ("period", "price", "price_lo80", "price_hi80", "volume") if last[name].count()]
+        shown = outlook_columns(last, result.least_chance).hstack(last.select(published))
+    terminal.show_table(shown, most=12)
+    terminal.say(closing + f"\nSaved the model to {save}." * bool(save))
+
+
+def outlook_columns(table: pl.DataFrame, least_chance: float) -> pl.DataFrame:
+    """Each region's underlying price, its changes and its chance of a fall, as the report words them."""
+    import polars as pl
+
+    names = table["name"].fill_null(table["region"]) if "name" in table else table["region"]
+    changes = {"past year": "past_change", "forecast": "change"}
+    chances = [None if each is None else chance(each, least_chance) for each in table["chance_below_today"]]
+    return pl.DataFrame(
+        {"region": names, "underlying price": table["underlying_price"]}
+        | {heading: list(map(signed, table[name])) for heading, name in changes.items() if name in table}
+        | {"chance of a fall": chances}
+    )

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 _MODEL = typer.Option(metavar="NAME", show_default=False, help=f"{DEFAULT} if not given. One of {', '.join(MODELS)}.")
 Horizon = Annotated[int | None, typer.Option(metavar="PERIODS", help="How far ahead; a year if not given.")]
-ModelName = Annotated[str, _MODEL]
 ModelUnlessSaved = Annotated[str | None, _MODEL]
 SavedModel = Annotated[Path | None, typer.Option(metavar="FILE", help="Use a saved model, without training.")]
+ModelToSave = Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the fitted model, for --load.")]
 Levels = Annotated[
     list[float] | None, typer.Option("--level", metavar="PERCENT", help="A band beside 80 and 95. May be repeated.")
 ]
@@ -27,9 +27,12 @@ TableFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the 
 
 
 def deliver(table: pl.DataFrame, out: Path | None) -> None:
-    """Write the table if a file was named, and say what became of it."""
+    terminal.say(written(table, out))
+
+
+def written(table: pl.DataFrame, out: Path | None) -> str:
+    """Write the table if a file was named. Returns what became of it, to be printed last."""
     if out is None:
-        terminal.say(f"\nPass --out FILE to write all {len(table):,} rows.")
-    else:
-        output.write_table(table, out)
-        terminal.say(f"\nWrote {len(table):,} rows to {out}.")
+        return f"\nPass --out FILE to write all {len(table):,} rows."
+    output.write_table(table, out)
+    return f"\nWrote {len(table):,} rows to {out}."

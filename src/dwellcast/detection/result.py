@@ -26,6 +26,8 @@ from dwellcast.wording import counted, in_prose, listed
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+    from dwellcast.charts.chart import Chart
+
 BRIEF = ("score", "start", "peak", "end", "kind", "target", "size", "ongoing")
 """The columns that say most of an episode, for where there is no room for all."""
 _TOLD = 3
@@ -148,9 +150,14 @@ class Anomalies(Result):
         return f"{count} ({listed(names, NAMED, '; ')})"
 
     def gaps(self, rows: Int[np.ndarray, " region"]) -> Gaps:
-        """A region without an episode above the threshold has its price set against its closest neighbours'."""
+        """Those of each region's leading episode. One without any has its price set against its closest neighbours'."""
         leading = self.flagged_episodes.unique("row", keep="first", maintain_order=True)
-        table = pl.DataFrame({"row": rows.astype(np.int64)}).join(leading, on="row", how="left", maintain_order="left")
+        asked = pl.DataFrame({"row": rows.astype(np.int64)})
+        return self.gaps_of(asked.join(leading, on="row", how="left", maintain_order="left"))
+
+    def gaps_of(self, table: pl.DataFrame) -> Gaps:
+        """Those of these rows of `flagged_episodes`."""
+        rows = table["row"].to_numpy()
         targets, plain = table["target"].fill_null("price"), table["first"].is_null().to_numpy()
         named = np.array([[*(each or ()), *[-1] * NAMED][:NAMED] for each in table["compared"].to_list()])
         gap, quarter = np.full((len(rows), self.panel.length), np.nan), self.panel.frequency.periods_in(3)
@@ -164,7 +171,7 @@ class Anomalies(Result):
         gap = np.expm1(gap - quarter_before(gap, first[:, None], quarter))
         return Gaps(targets.to_list(), [[row for row in each if row >= 0] for each in named.tolist()], gap)
 
-    def gap_chart(self, row: int) -> Figure:
+    def gap_chart(self, row: int) -> Chart:
         from dwellcast.charts.over_time import gap_chart
 
         (target,), _, (gap,) = self.gaps(np.array([row]))

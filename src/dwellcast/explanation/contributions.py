@@ -46,5 +46,5 @@ def sentence(row: dict, period: str) -> str:
     tenths[np.argsort(tenths - exact)[: round(exact.sum()) - int(tenths.sum())]] += 1
     parts = [f"{tenth / 10 + 0:+.1f} from {CAUSES[cause]}" for tenth, cause in zip(tenths, causes, strict=True)]
     move = f"{'rise' if row['change'] >= 0 else 'fall'} {abs(tenths.sum()) / 10:.1f}%"
-    name = row.get("name", row["region"])
-    return f"{name}: the price is forecast to {move} by {period}. That is {', '.join(parts[:-1])} and {parts[-1]}."
+    name, why = row.get("name", row["region"]), f"{', '.join(parts[:-1])} and {parts[-1]}"
+    return f"{name}: the price is forecast to {move} from its latest by {period}. That is {why}."

@@ -22,6 +22,8 @@ from dwellcast.wording import counted, in_prose, signed
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+    from dwellcast.charts.chart import Chart
+
 _NAMED = 3
 _RISE, _FALL = "explosive rise", "explosive fall"
 _MARKET = "the whole market"
@@ -101,6 +103,9 @@ class Bubbles(Result):
 
     def timeline(self) -> Figure:
         """The episodes as a picture of regions by time, without a title."""
+        return self.timeline_chart().figure()
+
+    def timeline_chart(self) -> Chart:
         from dwellcast.charts.explosive import episode_timeline
 
         spans = self._episodes.select("row", "start", "end", rising=pl.col("kind") == _RISE)

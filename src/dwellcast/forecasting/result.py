@@ -14,11 +14,16 @@ from dwellcast.data.panel import Panel
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.bands import PERCENTS
 from dwellcast.result import Result, check_choice
+from dwellcast.wording import chance, higher, signed
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+    from dwellcast.charts.chart import Chart
+
 SUFFIXES = ("", *(f"_{side}{percent}" for percent in PERCENTS for side in ("lo", "hi")))
+SETTLED_YEARS = 5
+"""A shorter history may hold no downturn at all, and cannot support a small chance."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,36 +78,42 @@ class Forecast(Result):
         return replace(self, panel=panel, columns=columns, notes=notes, totals=None)
 
     @property
-    def last_year(self) -> str:
-        """The forecast's last year of periods, or all of them if there are fewer, as text."""
-        end = self.panel.length + self.horizon
-        first = end - min(self.horizon, self.panel.frequency.per_year)
-        return " to ".join(dict.fromkeys(map(self.panel.label, (first, end - 1))))
+    def ahead(self) -> int:
+        """The periods to the date that sentences speak of: a year, or the horizon if that is nearer."""
+        return min(self.horizon, self.panel.frequency.per_year)
+
+    def year_ahead(self, column: str) -> Float[np.ndarray, " region"]:
+        """A column's values at that date."""
+        return self.columns[column][:, self.ahead - 1]
+
+    def by_change(self) -> np.ndarray:
+        """The rows of the regions priced in the last year, from the largest `change` a year ahead to the smallest."""
+        rows = np.flatnonzero(np.isfinite(self.panel.price[:, -self.panel.frequency.per_year :]).any(1))
+        return rows[np.argsort(-self.year_ahead("change")[rows], kind="stable")]
 
     @property
-    def yearly_growth(self) -> Float[np.ndarray, " region"]:
-        """Growth averaged over `last_year`. In a thin market, one period's growth is mostly last year's noise."""
-        return np.expm1(np.log1p(self.columns["growth"][:, -self.panel.frequency.per_year :]).mean(1))
-
-    def by_growth(self) -> np.ndarray:
-        """The rows of the regions priced in the last year and before it, from slowest `yearly_growth` to fastest."""
-        priced, year = np.isfinite(self.panel.price), self.panel.frequency.per_year
-        rows = np.flatnonzero(priced[:, -year:].any(1) & priced[:, :-year].any(1))
-        return rows[np.argsort(self.yearly_growth[rows])]
+    def least_chance(self) -> float:
+        """The smallest chance that sentences state. By Laplace's rule, n years without a fall leave 1 / (n + 2)."""
+        years = np.isfinite(self.panel.price).any(0).sum() // self.panel.frequency.per_year
+        return 0.01 if years >= SETTLED_YEARS else round(1 / (int(years) + 2), 2)
 
     def lines(self) -> list[str]:
         """The outlook, in plain sentences."""
-        rows, growth, names, lines = self.by_growth(), self.yearly_growth, self.panel.shown_names, []
+        rows, names, lines = self.by_change(), self.panel.shown_names, []
+        change, below = self.year_ahead("change"), self.year_ahead("chance_below_today")
         if self.totals is not None:
             lines += self.totals.select([0]).lines()[:1]
         elif len(rows):
-            middle, where = np.median(growth[rows]), names[rows[0]] if len(rows) == 1 else "the median region"
-            change = f"{abs(middle):.1%} {'higher' if middle >= 0 else 'lower'}"
-            lines.append(f"Over {self.last_year}, prices in {where} are forecast to be {change} than a year earlier.")
+            where = names[rows[0]] if len(rows) == 1 else "the median region"
+            fall = f", with a chance of a fall of {chance(below[rows[0]], self.least_chance)}" * (len(rows) == 1)
+            lines.append(
+                f"In {self.panel.label(self.panel.length + self.ahead - 1)}, the underlying price in {where} is "
+                f"forecast to be {higher(float(np.median(change[rows])))} than now{fall}."
+            )
         if len(rows) > 1:
-            fastest, slowest = (f"{names[row]} ({growth[row]:+.1%})" for row in rows[[-1, 0]])
-            falling = f"a fall is more likely than not in {(growth[rows] < 0).sum():,} of {len(rows):,} regions"
-            lines.append(f"Growth runs from {slowest} to {fastest}; {falling}.")
+            fastest, slowest = (f"{names[row]} ({signed(change[row])})" for row in rows[[0, -1]])
+            falling = f"a fall is more likely than not in {(below[rows] > 0.5).sum():,} of {len(rows):,} regions"
+            lines.append(f"The change runs from {slowest} to {fastest}; {falling}.")
         if (apart := self.facts.get("anomalous_regions")) is not None:
             lines.append(f"Anomalous regions: {apart:,}. The note column says if their cluster was too small to train.")
         if noted := sum(note is not None for note in self.notes):
@@ -115,9 +126,12 @@ class Forecast(Result):
         lines = {f"{target}_past": past}
         if target == "volume" and self.panel.provisional_volume is not None:
             lines["provisional"] = self.panel.provisional_volume[rows, -periods:]
+        if target == "price":
+            today = self.columns["underlying_price"][rows, :1]
+            lines["underlying"] = np.hstack([today, today * (1 + self.columns["change"][rows])])
         return lines | {target + end: np.hstack([past[..., -1:], self.columns[target + end][rows]]) for end in SUFFIXES}
 
-    def fan_chart(self, row: int, target: str, periods: int) -> Figure:
+    def fan_chart(self, row: int, target: str, periods: int) -> Chart:
         from dwellcast.charts.over_time import fan_chart
 
         dates = self.panel.dates(np.arange(max(self.panel.length - periods, 0), self.panel.length + self.horizon))

@@ -17,6 +17,8 @@ from dwellcast.wording import listed
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+    from dwellcast.charts.chart import Chart
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Reconstruction(Result):
@@ -70,7 +72,7 @@ class Reconstruction(Result):
         edges = {name: grid[rows] for name, grid in self.bands.items() if name.endswith("80")}
         return {"price": self.price[rows]} | {k: np.where(self.observed[rows], np.nan, v) for k, v in edges.items()}
 
-    def unit_chart(self, row: int, currency: str | None = None) -> Figure:
+    def unit_chart(self, row: int, currency: str | None = None) -> Chart:
         from dwellcast.charts.over_time import unit_chart
 
         history, own = self.history, self.history.unit == row

@@ -24,7 +24,7 @@ def is_nil(row: dict[str, Any]) -> bool:
 
 
 def is_unsettled(row: dict[str, Any]) -> bool:
-    """Whether the model's replicas disagree on the sign of an effect that is large enough to show."""
+    """Whether an effect that is large enough to show varies too much between the model's replicas to trust."""
     return row.get("stable") is False and not is_nil(row)
 
 
@@ -44,7 +44,7 @@ def finding(explanation: Explanation) -> str:
             sentences.append(f"{rise} leaves {forecast} where it is.")
         elif is_unsettled(row):
             span = f"{percent(row['seed_low'])} to {percent(row['seed_high'])}"
-            sentences.append(f"{rise} moves {forecast} in no settled direction: refits give {span}.")
+            sentences.append(f"{rise} has no settled effect on {forecast.rstrip(',')}: refits give {span}.")
         else:
             move = "raises" if row["median"] > 0 else "lowers"
             sentences.append(f"{rise} {move} {forecast} by {abs(row['median']):.{_DECIMALS}f}%.")

@@ -29,20 +29,20 @@ class Analysis(Parts, Result):
         return market_page(self)
 
     def summary(self) -> pl.DataFrame:
-        """The `ranked` regions: the mean price of the forecast's last year, its growth, and the past year's."""
+        """The `ranked` regions' underlying prices, their past and coming year's change, and their chance of a fall."""
         forecast, rows = self.forecast, self.ranked
         numbers = {
-            "price": forecast.columns["price"][rows, -forecast.panel.frequency.per_year :].mean(1),
-            "past_growth": self.trends["regions"].past_price[rows],
-            "growth": forecast.yearly_growth[rows],
-        }
+            "underlying_price": forecast.year_ahead("underlying_price")[rows],
+            "past_change": self.trends["regions"].past[rows],
+        } | {name: forecast.year_ahead(name)[rows] for name in ("change", "chance_below_today")}
         return pl.DataFrame(forecast.panel.region_columns(rows) | numbers, nan_to_null=True)
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """By file name. A missing part gives a one-line table, so that an earlier run's cannot pass for it."""
         episodes = None if self.anomalies is None else self.anomalies.episodes()
         parts = (self.forecast.panel, self, self.totals, self.anomalies, episodes, self.explanation, self.backtest)
-        tables = (part.to_polars() if isinstance(part, Result) else part for part in parts)
+        later = (self.changes.to_polars() if self.changes else None, self.risk, self.bubbles)
+        tables = (part.to_polars() if isinstance(part, Result) else part for part in (*parts, *later))
         absent = pl.DataFrame({"note": [f"Not made in this run; {PAGE} says why."]})
         return {name: absent if table is None else table for name, table in zip(TABLES, tables, strict=True)}
 

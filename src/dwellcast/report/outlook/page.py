@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from functools import reduce
 from importlib.metadata import version
 from typing import Any
 
@@ -14,21 +12,24 @@ from dwellcast.charts import responses
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.detection.changes import LEAST_YEARS
-from dwellcast.evaluation.backtest import Backtest
 from dwellcast.explanation.regimes import STEADY
 from dwellcast.explanation.result import CAUTION, Explanation
-from dwellcast.forecasting.result import Forecast
+from dwellcast.exuberance import search
+from dwellcast.forecasting.result import SETTLED_YEARS, Forecast
 from dwellcast.forecasting.trends import Trends
-from dwellcast.reading.result import Reading
+from dwellcast.reconstruction.history import unit_key
 from dwellcast.reconstruction.result import Reconstruction
-from dwellcast.report.outlook import findings
+from dwellcast.report import sensitivities
+from dwellcast.report.outlook import dangers, findings, news
+from dwellcast.report.outlook.account import account_section
 from dwellcast.report.outlook.packing import pack
 from dwellcast.report.outlook.parts import RANKED_YEARS, TABLES, Parts
-from dwellcast.report.outlook.periods import last_period, last_year, when
+from dwellcast.report.outlook.periods import last_period, when, year_end
 from dwellcast.report.outlook.regions import compact_fans, regions_section
+from dwellcast.report.outlook.track_record import track_record_section
 from dwellcast.report.outlook.unusual import unusual_section
 from dwellcast.report.page import render
-from dwellcast.wording import counted, listed, symbol
+from dwellcast.wording import chance, counted, symbol
 
 _MARKET_YEARS = 6
 _EXTREMES = 5
@@ -37,42 +38,41 @@ _MOST_GROUPS = 60
 
 def market_page(analysis: Parts) -> str:
     forecast, panel, market = analysis.forecast, analysis.forecast.panel, analysis.totals
-    past = _MARKET_YEARS * panel.frequency.per_year
     return render(
         "market.html.j2",
         basic=True,
-        title=f"Housing outlook to {last_period(forecast)}",
+        title=f"Housing outlook to {year_end(forecast)}",
         headline=findings.headline(analysis),
         findings=findings.findings(analysis),
         key_figures=findings.key_figures(analysis),
+        sales=findings.sales_outlook(analysis),
         size=counted(len(panel.regions), "region"),
-        periods_ahead=forecast.horizon,
-        per_year=panel.frequency.per_year,
         many=len(panel.regions) > 1,
         first=when(panel, 0),
         latest=when(panel, panel.length - 1),
-        end=last_period(forecast),
-        last_year=last_year(forecast),
+        end=year_end(forecast),
+        last=last_period(forecast),
         noun=panel.frequency.noun,
         currency=panel.currency,
         unit=None if symbol(panel.currency) else panel.currency,
         model=forecast.model,
         version=version("dwellcast"),
         files=TABLES,
-        market=compact_fans(market, 0, past, (260, 160)),
-        counted_in=int(np.isfinite(forecast.columns["volume"]).any(1).sum()),
-        total=len(panel.regions),
+        market=compact_fans(market, 0, _MARKET_YEARS * panel.frequency.per_year, (250, 130)),
         regions=regions_section(analysis),
-        ranked_years=RANKED_YEARS if len(analysis.ranked) < len(forecast.by_growth()) else None,
+        ranked_years=RANKED_YEARS if len(analysis.ranked) < len(forecast.by_change()) else None,
         rankings=_rankings(analysis),
+        changes=news.changes_section(analysis),
+        downside=dangers.can_be_told(analysis.risk) and dangers.downside_section(analysis.risk, market.panel.price[0]),
+        fall=dangers.FALL,
+        bubbles=analysis.bubbles and dangers.bubbles_section(analysis.bubbles),
         unusual=analysis.compared and unusual_section(analysis.compared),
-        least_years=LEAST_YEARS,
-        units=analysis.units and _units(analysis.units, panel.currency),
+        least_years={"unusual": LEAST_YEARS, "bubbles": search.LEAST_YEARS, "downside": SETTLED_YEARS},
+        units=analysis.units and _units(analysis.units, analysis.reading.data, panel.currency),
         from_sales=isinstance(analysis.reading.found, Sales),
         responses=analysis.explanation and _responses(analysis.explanation),
-        trust=analysis.backtest and _trust(analysis.backtest, panel),
-        account=_account(analysis.reading),
-        about_prices=analysis.about_prices,
+        trust=track_record_section(analysis),
+        account=account_section(analysis),
     )
 
 
@@ -80,23 +80,24 @@ def _rankings(analysis: Parts) -> dict[str, list[dict[str, Any]]]:
     """Short tables that need no script, and so survive a mail preview: the extremes, and any groups."""
 
     def table(forecast: Forecast, trends: Trends, rows: np.ndarray) -> list[dict[str, Any]]:
-        growth, panel = forecast.yearly_growth, forecast.panel
+        panel, change, below = forecast.panel, forecast.year_ahead("change"), forecast.year_ahead("chance_below_today")
         return [
-            {"key": panel.regions[row], "name": panel.shown_names[row]}
-            | {"past": trends.past_price[row], "growth": growth[row]}
+            {"name": panel.shown_names[row], "past": trends.past[row], "change": change[row]}
+            | {"chance": chance(below[row], forecast.least_chance)}
             for row in rows
         ]
 
-    rows, groups, tables = analysis.ranked, analysis.totals.by_growth()[::-1], {}
+    rows, groups, tables = analysis.ranked, analysis.totals.by_change(), {}
     if len(rows) > 2 * _EXTREMES:
-        for heading, chosen in (("Fastest", rows[:_EXTREMES]), ("Slowest", rows[::-1][:_EXTREMES])):
+        for heading, chosen in (("Strongest", rows[:_EXTREMES]), ("Weakest", rows[::-1][:_EXTREMES])):
             tables[heading] = table(analysis.forecast, analysis.trends["regions"], chosen)
     if 1 < len(groups) <= _MOST_GROUPS + 1:
         tables["Groups"] = table(analysis.totals, analysis.trends["totals"], groups[groups > 0])
     return tables
 
 
-def _units(found: Reconstruction, currency: str | None) -> dict[str, Any]:
+def _units(found: Reconstruction, data: Panel | Sales, currency: str | None) -> dict[str, Any]:
+    assert isinstance(data, Sales)
     history = found.history
     sales = pl.DataFrame({"unit": history.unit, "month": history.month, "price": history.price})
     each = sales.group_by("unit", maintain_order=True).agg("month", pl.col("price").round_sig_figs(6))
@@ -107,6 +108,7 @@ def _units(found: Reconstruction, currency: str | None) -> dict[str, Any]:
         "packed": pack(found.unit_lines()),
         "chart": found.unit_chart(first, currency).update_layout(height=340),
         "count": len(history.units),
+        "total": data.table.select("region", unit=unit_key(data.table)).drop_nulls().n_unique(),
     }
 
 
@@ -122,49 +124,21 @@ def _responses(explanation: Explanation) -> dict[str, Any]:
         }
         if len(states):
             figures[f"By state of the market, {counted(horizons[-1], noun)} ahead"] = responses.regime_chart(states)
-        medians = dict(rows.select("horizon", "median").rows())
+        found = {row["horizon"]: row for row in rows.to_dicts()}
         directions.append(
             {
                 "title": responses.direction_title(direction),
                 "figures": figures,
-                "medians": list(map(medians.get, horizons)),
+                "cells": [
+                    (sensitivities.percent(row["median"]), sensitivities.is_unsettled(row)) if row else ("", False)
+                    for row in map(found.get, horizons)
+                ],
             }
         )
     return {
+        "finding": sensitivities.finding(explanation),
         "caution": CAUTION,
         "steady": f"{STEADY:.0%}",
         "horizons": [counted(h, noun) for h in horizons],
         "directions": directions,
-    }
-
-
-def _trust(backtest: Backtest, panel: Panel) -> dict[str, Any]:
-    noun = panel.frequency.noun
-    scores = backtest.to_polars().filter(pl.col("mape").is_finite())
-    return {
-        "cutoffs": [when(panel, at) for at in range(panel.length) if panel.label(at) in backtest.cutoffs],
-        "ahead": counted(backtest.horizon, noun),
-        "targets": {
-            part["target"][0]: {"chart": responses.error_chart(part, noun), "scores": overall.to_dicts()}
-            for part in scores.partition_by("target")
-            for overall in [part.filter(pl.col("horizon").is_null())]
-        },
-    }
-
-
-def _account(reading: Reading) -> dict[str, Any]:
-    """The page is made to be forwarded, so it names only the files that were used, without their folders."""
-    reading = reading.used()
-    folders = sorted({f"{path.parent}{os.sep}" for path in reading.paths if path.parent.name}, key=len, reverse=True)
-
-    def short(text: str) -> str:
-        return reduce(lambda rest, folder: rest.replace(folder, ""), folders, text)
-
-    # A publisher's name has a capital; the kind of a user's own table does not, and says less than its name.
-    sources = [entry.kind if entry.kind[:1].isupper() else short(entry.name) for entry in reading.entries]
-    return {
-        "sources": listed(dict.fromkeys(sources), 3, "; "),
-        "entries": [(short(entry.name), entry) for entry in reading.entries],
-        "cautions": [short(line) for line in reading.cautions],
-        "lines": [short(line) for line in reading.lines()],
     }

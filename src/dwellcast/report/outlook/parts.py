@@ -8,12 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from dwellcast.detection.result import Anomalies
+from dwellcast.downside.result import Risk
 from dwellcast.evaluation.backtest import Backtest
 from dwellcast.explanation.result import Explanation
+from dwellcast.exuberance.result import Bubbles
 from dwellcast.forecasting.result import Forecast
 from dwellcast.forecasting.trends import Trends
 from dwellcast.reading.result import Reading
 from dwellcast.reconstruction.result import Reconstruction
+from dwellcast.report.outlook.changes import Changes
 
 RANKED_YEARS = 3
 PAGE = "report.html"
@@ -25,6 +28,9 @@ TABLES = (
     "episodes.csv",
     "elasticities.csv",
     "backtest.csv",
+    "changes.csv",
+    "downside.csv",
+    "bubbles.csv",
 )
 
 
@@ -37,6 +43,11 @@ class Parts:
     """With its `totals`."""
     trends: Mapping[str, Trends]
     """Of the `regions`, and of the forecast's `totals`."""
+    changes: Changes | None
+    """None for a history with no period to spare."""
+    risk: Risk
+    bubbles: Bubbles | None
+    """None for a history too short to test."""
     anomalies: Anomalies | None
     """None for a history too short to judge."""
     explanation: Explanation | None
@@ -59,10 +70,10 @@ class Parts:
 
     @property
     def ranked(self) -> np.ndarray:
-        """Rows, from the fastest forecast growth to the slowest.
+        """Rows, from the largest forecast change to the smallest.
 
         Short series would fill both ends with noise, so they are left out unless they are most of the regions.
         """
-        rows, panel = self.forecast.by_growth()[::-1], self.forecast.panel
+        rows, panel = self.forecast.by_change(), self.forecast.panel
         settled = np.isfinite(panel.price[rows]).sum(1) >= RANKED_YEARS * panel.frequency.per_year
         return rows[settled] if 2 * settled.sum() > len(rows) else rows

@@ -14,12 +14,10 @@ def when(panel: Panel, column: int) -> str:
     return f"{part} {day.year}"
 
 
+def year_end(forecast: Forecast) -> str:
+    """The period that the outlook speaks of: a year ahead, or the last if that is sooner."""
+    return when(forecast.panel, forecast.panel.length + forecast.ahead - 1)
+
+
 def last_period(forecast: Forecast) -> str:
     return when(forecast.panel, forecast.panel.length + forecast.horizon - 1)
-
-
-def last_year(forecast: Forecast) -> str:
-    """The periods that `yearly_growth` averages, in words."""
-    end = forecast.panel.length + forecast.horizon
-    first = end - min(forecast.horizon, forecast.panel.frequency.per_year)
-    return " to ".join(dict.fromkeys(when(forecast.panel, column) for column in (first, end - 1)))

@@ -10,10 +10,10 @@ import polars as pl
 from dwellcast.charts import map_classes, maps, over_time
 from dwellcast.charts.chart import Chart
 from dwellcast.data.panel import Panel
-from dwellcast.explanation.result import Explanation
 from dwellcast.forecasting.predictor import CAUSES
 from dwellcast.forecasting.result import Forecast
-from dwellcast.report.outlook import unusual
+from dwellcast.report.outlook import dangers, unusual
+from dwellcast.report.outlook.changes import before_newest
 from dwellcast.report.outlook.packing import pack
 from dwellcast.report.outlook.parts import Parts
 from dwellcast.report.outlook.periods import when
@@ -24,54 +24,83 @@ NUMBERS = 1_400_000
 LEAST_YEARS = 2
 MOST_REGIONS = 25_000
 """Beyond this, only the largest regions are on the page."""
+_CAUSES = {"market": "The market", "own": "Its own trend"} | {
+    cause: CAUSES[cause].capitalize() for cause in ("volume", "neighbours", "covariates")
+}
 
 
 def regions_section(analysis: Parts) -> dict[str, Any]:
     forecast, panel = analysis.forecast, analysis.forecast.panel
-    largest = panel.by_size()[:MOST_REGIONS]
+    largest = _by_size(forecast)[:MOST_REGIONS]
     rows = np.sort(largest)
-    periods = _periods_drawn(panel, len(rows), forecast.horizon)
-    fans = compact_fans(forecast, largest[0], periods, (270, 160))
-    growth = np.where(np.isin(np.arange(len(panel.regions)), forecast.by_growth()), forecast.yearly_growth, np.nan)
-    grids = {"chance_of_fall": forecast.columns["chance_of_fall"][rows, -1:]}
-    grids |= _drivers(analysis.explanation, rows)
+    periods, shown = _periods_drawn(panel, len(rows), forecast.horizon), panel.select(rows)
+    fans, drivers = compact_fans(forecast, largest[0], periods, (250, 150)), _drivers(analysis, rows)
+    grids = _figures(analysis, rows) | drivers
     for target in fans:
         grids |= forecast.fan_lines(rows, target, periods)
 
-    shown, latest = panel.select(rows), panel.length - 1 - np.isfinite(panel.price)[:, ::-1].argmax(1)
-    views = {"Forecast growth": map_classes.growth_classes(growth[rows])}
-    scores: dict[str, Any] = {}
+    data, current = _columns(analysis, rows), np.isin(rows, forecast.by_change())
+    views = {"Forecast": map_classes.growth_classes(np.where(current, forecast.year_ahead("change")[rows], np.nan))}
+    gaps = None
     if found := analysis.compared:
         scores, gaps = unusual.region_parts(found, rows, periods)
-        grids |= gaps
+        data |= scores
         views["Unusual regions"] = unusual.score_classes(found, rows)
-    placed = shown.placed
-    numbers = {"price": panel.price[rows, latest[rows]], "past": analysis.trends["regions"].past_price[rows]}
-    columns = pl.DataFrame(numbers | {"growth": growth[rows]}, nan_to_null=True).select(
-        pl.col("price").round(3), pl.exclude("price").round(5)
-    )
-    labels: dict[str, Any] = {"name": shown.shown_names, "code": shown.names and shown.regions, "group": shown.groups}
-    labels |= {"note": tuple(forecast.notes[row] for row in rows)}
+    data |= {"rank": np.argsort(largest).tolist(), "explosive": dangers.explosive_since(analysis.bubbles, rows)}
+    data |= {"periods": [when(panel, column) for column in range(panel.length)], "symbol": symbol(panel.currency)}
+    data |= {"newest": before_newest(panel), "ahead": forecast.ahead, "least": forecast.least_chance}
     return {
-        "data": columns.to_dict(as_series=False)
-        | scores
-        | {key: texts for key, texts in labels.items() if texts}
-        | {"latest": latest[rows].tolist(), "periods": [when(panel, column) for column in range(panel.length)]}
-        | {"first": int(np.searchsorted(rows, largest[0])), "symbol": symbol(panel.currency)},
+        "data": data,
         "packed": pack(grids),
+        "gaps": gaps and pack(gaps),
         "fans": fans,
         "gap": found and found.gap_chart(largest[0]),
-        "causes": [(cause, words.capitalize()) for cause, words in CAUSES.items() if f"from_{cause}" in grids],
+        "causes": [(cause, words) for cause, words in _CAUSES.items() if f"from_{cause}" in drivers],
         "map": maps.map_chart(shown.coordinates, shown.shown_names, shown.recent_sales(), views)
         if shown.coordinates is not None and len(rows) > 1
         else None,
         "views": [(title, title) for title in views],
-        "unplaced": int((~placed).sum()),
+        "unplaced": int((~shown.placed).sum()),
         "left_out": len(panel.regions) - len(rows),
         "drawn_from": when(panel, panel.length - periods) if periods < panel.length else None,
         "spans": [(years, f"{years} years") for years in (5, 10) if years * panel.frequency.per_year < periods]
         + [("", "All")],
     }
+
+
+def _by_size(forecast: Forecast) -> np.ndarray:
+    """Rows, from the largest region. Without weights or sales, a steadier series is taken for a larger market."""
+    panel, priced = forecast.panel, np.isfinite(forecast.panel.price)
+    width = forecast.columns["price_hi80"][:, 0] / forecast.columns["price_lo80"][:, 0]
+    size = panel.recent_sales() if panel.weights is None else panel.weights
+    years = -(-priced.sum(1) // panel.frequency.per_year)
+    return np.lexsort((width, -years, -size, ~priced[:, -panel.frequency.per_year :].any(1)))
+
+
+def _columns(analysis: Parts, rows: np.ndarray) -> dict[str, Any]:
+    """What the table shows, sorts and searches. A region with no price in the last year has no forecast there."""
+    forecast, panel = analysis.forecast, analysis.forecast.panel
+    latest = panel.length - 1 - np.isfinite(panel.price[rows])[:, ::-1].argmax(1)
+    current = np.isin(rows, forecast.by_change())
+    numbers = {"price": panel.price[rows, latest], "past": analysis.trends["regions"].past[rows]}
+    for key, name in (("change", "change"), ("chance", "chance_below_today")):
+        numbers[key] = np.where(current, forecast.year_ahead(name)[rows], np.nan)
+    table = pl.DataFrame(numbers, nan_to_null=True).select(pl.col("price").round(3), pl.exclude("price").round(6))
+    shown, codes = panel.select(rows), analysis.reading.codes
+    labels: dict[str, Any] = {"name": shown.shown_names, "key": shown.names and shown.regions, "group": shown.groups}
+    labels |= {"code": codes and [codes.get(region) for region in shown.regions]}
+    labels |= {"note": [forecast.notes[row] for row in rows], "latest": latest.tolist()}
+    return table.to_dict(as_series=False) | {key: texts for key, texts in labels.items() if texts}
+
+
+def _figures(analysis: Parts, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """Those that only the view of a region shows."""
+    trend, risk = analysis.trends["regions"], analysis.risk
+    figures = {name: analysis.forecast.year_ahead(name) for name in ("change", "chance_below_today")}
+    figures |= {"low": trend.low, "high": trend.high}
+    if dangers.can_be_told(risk):
+        figures |= {"worst": risk.of_regions.worst_1_in_20, "drop": dangers.chances_of_fall(risk)}
+    return {name: values[rows, None] for name, values in figures.items()}
 
 
 def compact_fans(forecast: Forecast, row: int, periods: int, heights: tuple[int, int]) -> dict[str, Chart]:
@@ -85,18 +114,30 @@ def compact_fans(forecast: Forecast, row: int, periods: int, heights: tuple[int,
 
 def _periods_drawn(panel: Panel, regions: int, horizon: int) -> int:
     lines = len(panel.targets) + 1 + (panel.provisional_volume is not None)
-    spare = NUMBERS // regions - 5 * len(panel.targets) * (horizon + 1)
+    spare = NUMBERS // regions - (5 * len(panel.targets) + 1) * (horizon + 1)
     return min(panel.length, max(spare // lines, LEAST_YEARS * panel.frequency.per_year))
 
 
-def _drivers(explanation: Explanation | None, rows: np.ndarray) -> dict[str, np.ndarray]:
-    """At the last horizon: the price's response to each target, and the parts of its change."""
-    if explanation is None:
+def _drivers(analysis: Parts, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """A year ahead: the price's response to each target, and the parts of the underlying price's change.
+
+    The contributions start from the latest price. Without its season and noise, what is left of the change after the
+    other causes is the region's own trend. The parts add up in logs, and are scaled alike to add up as fractions.
+    """
+    if (explanation := analysis.explanation) is None:
         return {}
-    grids = {"response": explanation.elasticities.response[rows, 0, : len(explanation.fitted.targets), -1]}
-    if explanation.contributions is not None:
-        last = explanation.contributions.filter(horizon=explanation.fitted.horizon)
-        regions = pl.DataFrame(explanation.panel.region_columns(rows)).select("region")
-        parts = regions.join(last, on="region", how="left", maintain_order="left")
-        grids |= {f"from_{cause}": parts.select(cause).to_numpy() for cause in ("change", *CAUSES) if cause in parts}
-    return grids
+    forecast, targets = analysis.forecast, len(explanation.fitted.targets)
+    grids = {"response": explanation.elasticities.response[rows, 0, :targets, forecast.ahead - 1]}
+    if explanation.contributions is None:
+        return grids
+    regions = pl.DataFrame(forecast.panel.region_columns(rows)).select("region")
+    last = explanation.contributions.filter(horizon=forecast.ahead)
+    table = regions.join(last, on="region", how="left", maintain_order="left")
+    change, then = forecast.year_ahead("change")[rows], _per_log(table["change"].to_numpy())
+    logs = {cause: table[cause].to_numpy() / then for cause in _CAUSES if cause in table and table[cause].abs().sum()}
+    logs["own"] = np.log1p(change) - sum(logs.values(), 0 * then)
+    return grids | {f"from_{cause}": (part * _per_log(change))[:, None] for cause, part in logs.items()}
+
+
+def _per_log(change: np.ndarray) -> np.ndarray:
+    return np.divide(change, np.log1p(change), out=np.ones(len(change)), where=change != 0)

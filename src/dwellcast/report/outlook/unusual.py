@@ -18,7 +18,7 @@ from dwellcast.detection.result import Anomalies
 from dwellcast.report.outlook.periods import when
 from dwellcast.wording import in_prose, signed
 
-_OPEN, _OPEN_GROUPS = 8, 4
+_OPEN, _OPEN_GROUPS = 5, 3
 """The rows that show at first. The others are folded away beneath them."""
 _MOST_LISTED = 1000
 """Beyond this, the page points to the tables."""
@@ -48,7 +48,9 @@ class Group(NamedTuple):
 
 def episodes(found: Anomalies) -> list[Episode]:
     """Every region's episode above the threshold and every market-wide shock: those still going on, then by score."""
-    table = pl.concat([found.flagged_episodes, found.shocks]).sort("ongoing", "score", descending=True)
+    table = pl.concat([found.flagged_episodes, found.shocks]).sort(
+        "ongoing", "score", descending=True, maintain_order=True
+    )
     return [_worded(found.panel, each) for each in table.to_dicts()]
 
 
@@ -124,28 +126,37 @@ def _timeline(found: Anomalies, local: list[Episode], together: list[Group], sho
         over_time.shading(tint(MUTED, 0.16)) | {"x0": days[each.first], "x1": days[each.last + 1]} for each in shocks
     ]
     axis = {"range": [0, 1.08 * max(int(count.max()), 3)], "dtick": 1 if count.max() < 6 else None}
-    return chart.update_layout(shapes=shading, yaxis=axis, height=220, margin_t=8)
+    return chart.update_layout(shapes=shading, yaxis=axis, height=190, margin_t=8)
 
 
 def region_parts(found: Anomalies, rows: np.ndarray, periods: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """For the view of a region: its score and episodes, and `periods` of its gap from the neighbours named.
 
-    The gap is in the measure of the region's first episode, round that episode, and is zero just before it.
+    There is a gap for each region, which is that of its first episode, and then one for each further episode. It is in
+    the episode's own measure, lies round it, and is zero just before it. An episode's `gap` is its row among these.
     """
-    panel, own = found.panel, {int(row): list[Episode]() for row in rows}
-    for each in episodes(found):
-        if each.row in own:
-            own[each.row].append(each)
-    _, compared, whole = found.gaps(rows)
-    firsts = np.array([listed[0].first - periods // 3 if listed else panel.length for listed in own.values()])
+    panel, places = found.panel, {row: place for place, row in enumerate(rows.tolist())}
+    table = found.flagged_episodes.filter(pl.col("row").is_in(list(places)))
+    own, firsts = dict[int, list[dict[str, Any]]](), [panel.length] * len(rows)
+    for each in table.to_dicts():
+        place, start = places[each["row"]], each["first"] - periods // 3
+        if place in own:
+            firsts.append(start)
+        else:
+            firsts[place] = start
+        gap = len(firsts) - 1 if place in own else place
+        own.setdefault(place, []).append(_worded(panel, each)._asdict() | {"gap": gap})
+    further = table.filter(~pl.col("row").is_first_distinct())
+    drawn = [found.gaps(rows), *([found.gaps_of(further)] if len(further) else [])]
     starts = np.clip(firsts, 0, panel.length - periods)
-    gaps = np.take_along_axis(whole, starts[:, None] + np.arange(periods), 1)
+    gaps = np.take_along_axis(np.vstack([gap for *_, gap in drawn]), starts[:, None] + np.arange(periods), 1)
+    compared = [named for _, part, _ in drawn for named in part]
     data = {
         "score": pl.Series(
             np.where(found.scores.judged, found.scores.score, np.nan)[rows].round(2), nan_to_null=True
         ).to_list(),
         "peers": ["; ".join(panel.shown_names[row] for row in named) or None for named in compared],
-        "episodes": {place: [each._asdict() for each in listed] for place, listed in enumerate(own.values()) if listed},
+        "episodes": own,
         "gapStart": starts.tolist(),
         "threshold": found.threshold,
         "days": over_time.days(panel.dates(np.arange(panel.length + 1))),

@@ -32,6 +32,12 @@ const charts = (() => {
     if (box.data && box.layout.width !== box.clientWidth) draw(box);
   }
 
+  // Whether most values stand alone, as quarterly figures do among months. over_time.py has the same rule.
+  function isSparse(values) {
+    const seen = values.map(Number.isFinite), count = (flags) => flags.filter(Boolean).length;
+    return 2 * count(seen.map((flag, at) => flag && seen[at - 1])) < count(seen);
+  }
+
   // Replaces the line of each trace whose `meta` is a key of `lines`, and shows only the dates from `from` on.
   function fill(box, lines, from = "") {
     const {data, layout} = figure(box);
@@ -39,6 +45,7 @@ const charts = (() => {
       const {x = (trace.dates ??= trace.x), y = lines[trace.meta]} = lines[trace.meta];
       const first = Math.max(0, x.findIndex((day) => day >= from));
       Object.assign(trace, {x: x.slice(first), y: y.slice(first)});
+      if (trace.mode === "lines+markers") trace.connectgaps = isSparse(y);
     }
     for (const axis of ["xaxis", "yaxis"]) layout[axis] = {...layout[axis], autorange: true};
     if (box.data) draw(box);
@@ -52,10 +59,16 @@ const charts = (() => {
   for (const box of boxes) for (const observer of [approach, resize]) observer.observe(box);
 
   // A browser lays out its pages too late for a script to follow, so the page takes the paper's width first.
+  // Nor can paper unfold anything, so what is marked for it is opened meanwhile.
   addEventListener("beforeprint", () => {
-    document.documentElement.classList.add("paper");
+    const folded = [...document.querySelectorAll("details.printed:not([open])")];
+    function onPaper(printing) {
+      document.documentElement.classList.toggle("paper", printing);
+      for (const each of folded) each.open = printing;
+    }
+    onPaper(true);
     for (const box of boxes) (box.data ? fit : draw)(box);
+    addEventListener("afterprint", () => onPaper(false), {once: true});
   });
-  addEventListener("afterprint", () => document.documentElement.classList.remove("paper"));
   return {figure, draw, fill};
 })();

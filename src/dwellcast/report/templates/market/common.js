@@ -30,15 +30,6 @@ function signed(fraction, decimals = 1) {
   return `${Number(size) === 0 ? "" : fraction > 0 ? "+" : "\u2212"}${size}%`;
 }
 
-// For searching, without case or accents. Composing again keeps Korean syllables whole.
-const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").normalize("NFC").toLowerCase();
-
-// The places of the texts, already folded, that hold every word of the query.
-function matching(texts, query) {
-  const words = fold(query).split(/\s+/);
-  return [...texts.keys()].filter((place) => words.every((word) => texts[place].includes(word)));
-}
-
 // Calls `change` with the value of a switch's pressed button, now and whenever that changes.
 function onSwitch(id, change) {
   const buttons = [...(byId(id)?.children ?? [])];
@@ -53,5 +44,15 @@ function onSwitch(id, change) {
 
 const regions = readJson("regions-data");
 const money = (amount, format = fourFigures) => (known(amount) ? regions.symbol + format(amount) : DASH);
+const keys = regions.key ?? regions.name;
+
+// As wording.py's `chance`.
+function chance(probability) {
+  const percent = (share) => `${Math.round(100 * share)}%`;
+  if (!known(probability)) return DASH;
+  if (probability < regions.least) return `under ${percent(regions.least)}`;
+  return probability > 1 - regions.least ? `over ${percent(1 - regions.least)}` : percent(probability);
+}
+
 // A forecast is rounded, but an observed price keeps its whole units.
 const latestPrice = (row) => money(regions.price[row], regions.price[row] >= 1000 ? grouped : fourFigures);

@@ -52,7 +52,7 @@ function regionMap(choose) {
   box.addEventListener("drawn", () => {
     countBeyond();
     box.on("plotly_relayout", countBeyond);
-    box.on("plotly_click", ({points}) => choose(points[0].customdata));
+    box.on("plotly_click", ({points}) => choose(points[0].customdata, "map"));
   });
 
   return (row) => {

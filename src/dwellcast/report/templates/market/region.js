@@ -1,8 +1,8 @@
-// The view of one region. Returns the function that shows a region.
+// The view of one region. Returns the function that shows a region, and maybe one of its episodes.
 function regionView() {
   const linesOf = unpacker("regions-lines"), words = readJson("words");
   const put = (id, text) => (byId(id).textContent = text);
-  const chance = (p) => (!known(p) ? DASH : p < 0.01 ? "under 1%" : p > 0.99 ? "over 99%" : `${Math.round(100 * p)}%`);
+  const gapOf = byId("gap") && unpacker("gaps-lines");
   const shading = byId("gap") && charts.figure(byId("gap")).layout.meta.shade;
   let lines, from = "";
 
@@ -13,8 +13,8 @@ function regionView() {
   }
 
   function drawDrivers() {
-    byId("why").hidden = !known(lines.from_change[0]);
-    const parts = [...words.causes, ["change", "In all"]].map(([cause, label]) => [label, lines[`from_${cause}`][0] ?? 0]);
+    byId("why").hidden = !known(lines.from_own[0]);
+    const parts = [...words.causes.map(([cause, label]) => [label, lines[`from_${cause}`][0] ?? 0]), ["In all", lines.change[0]]];
     const values = parts.map(([, value]) => value), low = Math.min(0, ...values);
     const share = (value) => `${(100 * value) / (Math.max(0, ...values) - low || 1)}%`;
     byId("drivers").style.setProperty("--zero", share(-low));
@@ -28,19 +28,41 @@ function regionView() {
     }));
   }
 
-  function drawGap(row) {
-    const episodes = regions.episodes[row] ?? [], score = regions.score[row], peers = regions.peers[row];
-    const target = episodes[0]?.target ?? "price", start = regions.gapStart[row], end = start + lines.gap.length;
-    put("gap-title", `${target === "price" ? "Price" : "Sales"} in ${regions.name[row]}, against its neighbours`);
-    put("gap-score", !known(score) ? "too little data to judge" : `score ${score.toFixed(1)}, ${episodes.length ? "flagged" : "nothing unusual"}`);
-    put("peers", peers && lines.gap.some(known) ? `Where the line is flat, it moved with them. The closest are ${peers}.` : "");
-    byId("episodes").replaceChildren(...episodes.map(({what, dates, size}) =>
-      element("li", {}, element("span", {className: "flagged"}, what), `, ${dates}: ${size}`)));
-    byId("gap-box").hidden = !lines.gap.some(known);
-    charts.figure(byId("gap")).layout.shapes = episodes
-      .filter((each) => each.target === target && each.last >= start && each.first < end)
-      .map(({first, last}) => ({...shading, x0: regions.days[Math.max(first - 1, start)], x1: regions.days[Math.min(last + 1, end - 1)]}));
-    charts.fill(byId("gap"), {gap: {x: regions.days.slice(start, end), y: lines.gap}});
+  // Each episode has its own chart: in its own measure, and against the neighbours that it was judged by.
+  function drawGap(row, wanted) {
+    const episodes = regions.episodes[row] ?? [], score = regions.score[row], id = (each) => `${each.target} ${each.first}`;
+    const chosen = episodes.find((each) => id(each) === wanted) ?? episodes[0], place = chosen?.gap ?? row;
+    const {gap} = gapOf(place), peers = regions.peers[place], start = regions.gapStart[place], end = start + gap.length;
+    put("gap-title", `${chosen?.target === "volume" ? "Sales" : "Price"} in ${regions.name[row]}, against its neighbours`);
+    put("gap-score", !known(score) ? "too little data to judge" : `score ${score.toFixed(1)}, ${chosen ? "flagged" : "nothing unusual"}`);
+    put("peers", peers && gap.some(known) ? `Where the line is flat, it moved with them. The closest are ${peers}.` : "");
+    byId("episodes").replaceChildren(...episodes.map((each) => element("li", {},
+      element("button", {ariaPressed: String(each === chosen), onclick: () => drawGap(row, id(each))},
+        element("span", {className: "flagged"}, each.what), `, ${each.dates}: ${each.size}`))));
+    byId("gap-box").hidden = !gap.some(known);
+    charts.figure(byId("gap")).layout.shapes = (chosen ? [chosen] : []).map(({first, last}) => (
+      {...shading, x0: regions.days[Math.max(first - 1, start)], x1: regions.days[Math.min(last + 1, end - 1)]}));
+    charts.fill(byId("gap"), {gap: {x: regions.days.slice(start, end), y: gap}});
+  }
+
+  function writeRanges() {
+    const measures = [["price", "Price", money], ["volume", "Sales", (count) => fourFigures(Math.round(count))]];
+    byId("ranges").tBodies[0].replaceChildren(...measures.flatMap(([target, noun, format]) => {
+      if (!known(lines[target]?.[regions.ahead])) return [];
+      const at = (edge) => format(lines[target + edge][regions.ahead]);
+      const texts = [at(""), ...[80, 95].map((level) => `${at(`_lo${level}`)} to ${at(`_hi${level}`)}`)];
+      return element("tr", {}, element("th", {}, noun), ...texts.map((text) => element("td", {className: "number wraps"}, text)));
+    }));
+  }
+
+  function danger(row) {
+    if (!known(lines.change[0])) return "";
+    const since = regions.explosive[row], worst = lines.worst?.[0];
+    return [
+      `That price has its season and noise. Without them, the 80% range of the change is ${signed(lines.low[0])} to ${signed(lines.high[0])}.`,
+      known(worst) && `The chance of a ${words.fall}% drop at some time by ${words.last} is ${chance(lines.drop[0])}, and the 1-in-20 low point is ${signed(-worst)}.`,
+      known(since) && `Its prices have been rising explosively since ${regions.periods[since]}.`,
+    ].filter(Boolean).join(" ");
   }
 
   function response() {
@@ -57,19 +79,21 @@ function regionView() {
     if (lines) drawFans();
   });
 
-  return (row) => {
+  return (row, episode) => {
     lines = linesOf(row);
-    const [price, low, high] = ["price", "price_lo80", "price_hi80"].map((name) => lines[name].at(-1));
-    put("region-name", regions.name[row]);
-    put("latest-period", known(regions.price[row]) ? regions.periods[regions.latest[row]] : "No prices");
+    for (const name of [byId("region-name"), ...document.querySelectorAll(".region-name")]) name.textContent = regions.name[row];
+    put("latest-period", known(regions.price[row]) ? regions.periods[regions.latest[row]] : "no prices");
     put("latest-price", latestPrice(row));
-    put("end-price", money(price));
-    put("end-range", known(price) ? `80% range:\n${money(low)} to ${money(high)}` : "no forecast");
-    put("end-chance", chance(lines.chance_of_fall[0]));
+    put("underlying-price", money(lines.underlying[0]));
+    put("end-change", signed(lines.change[0]));
+    put("end-price", known(lines.change[0]) ? `to ${money(lines.underlying[regions.ahead])}` : "no forecast");
+    put("end-chance", chance(lines.chance_below_today[0]));
     put("region-note", regions.note[row] ? `${regions.note[row]}.` : "");
+    put("region-danger", danger(row));
     put("region-response", response());
+    writeRanges();
     drawFans();
     if (byId("why")) drawDrivers();
-    if (shading) drawGap(row);
+    if (shading) drawGap(row, episode);
   };
 }

@@ -1,16 +1,20 @@
-// The searchable, sortable table of regions. Only the first rows exist until more are scrolled to.
+// The searchable, sortable table of regions. Only a stretch of its rows exists, which grows as it is scrolled.
 function regionTable(choose) {
   const PAGE = 60;
   const body = byId("table").tBodies[0], search = byId("search"), more = byId("more"), list = more.parentElement;
   const headings = [...byId("table").querySelectorAll("[data-sort]")];
   const collate = new Intl.Collator(undefined, {numeric: true}).compare;
-  let texts, found, order = {key: "growth", sign: -1}, current;
+  let found, first, order = {key: "change", sign: -1}, current;
 
   const cells = {
     name: (row) => [element("button", {}, regions.name[row]), " ", element("small", {}, regions.group?.[row] ?? "")],
-    price: (row) => [latestPrice(row)],
+    price(row) {
+      const old = known(regions.price[row]) && regions.latest[row] < regions.newest;
+      return [latestPrice(row), ...(old ? [element("small", {className: "dated"}, regions.periods[regions.latest[row]])] : [])];
+    },
     past: (row) => [signed(regions.past[row])],
-    growth: (row) => [signed(regions.growth[row])],
+    change: (row) => [signed(regions.change[row])],
+    chance: (row) => [chance(regions.chance[row])],
     score(row) {
       const text = regions.score[row]?.toFixed(1) ?? DASH, worst = regions.episodes[row]?.[0];
       return [worst ? element("span", {className: "flagged"}, `${worst.ongoing ? "◆" : "◇"} ${text}`) : text];
@@ -25,8 +29,24 @@ function regionTable(choose) {
   }
 
   function extend() {
-    body.append(...found.slice(body.rows.length, body.rows.length + PAGE).map(line));
-    more.hidden = body.rows.length >= found.length;
+    const end = first + body.rows.length;
+    body.append(...found.slice(end, end + PAGE).map(line));
+    more.hidden = end + PAGE >= found.length;
+  }
+
+  function startAt(place) {
+    first = Math.max(place, 0);
+    byId("earlier").hidden = !first;
+    body.replaceChildren();
+    extend();
+  }
+
+  function extendUp() {
+    const lines = found.slice(Math.max(first - PAGE, 0), first).map(line), below = list.scrollHeight - list.scrollTop;
+    body.prepend(...lines);
+    first -= lines.length;
+    byId("earlier").hidden = !first;
+    list.scrollTop = list.scrollHeight - below;
   }
 
   function compare(a, b) {
@@ -37,13 +57,11 @@ function regionTable(choose) {
 
   function refresh() {
     const all = regions.name;
-    if (search.value) texts ??= all.map((name, row) => fold([name, regions.code?.[row], regions.group?.[row]].join(" ")));
-    found = (search.value ? matching(texts, search.value) : [...all.keys()]).sort(compare);
+    found = (search.value ? regionSearch.all(search.value) : [...all.keys()]).sort(compare);
     for (const heading of headings) {
       heading.ariaSort = heading.dataset.sort !== order.key ? null : order.sign > 0 ? "ascending" : "descending";
     }
-    body.replaceChildren();
-    extend();
+    startAt(0);
     list.scrollTop = 0;
     const share = `${grouped(found.length)} of ${counted(all.length, "region")}`;
     byId("matches").textContent = !found.length ? "No region matches." : search.value ? `${share}.` : "";
@@ -59,18 +77,35 @@ function regionTable(choose) {
   search.addEventListener("input", refresh);
   search.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.isComposing || !found.length) return;
-    choose(found.find((row) => fold(regions.name[row]) === fold(search.value.trim())) ?? found[0]);
+    choose(regionSearch.best(search.value), "table");
   });
   body.addEventListener("click", (event) => {
     const row = event.target.closest("tr")?.dataset.row;
-    if (row) choose(Number(row));
+    if (row) choose(Number(row), "table");
   });
   more.addEventListener("click", extend);
+  byId("earlier").addEventListener("click", extendUp);
   new IntersectionObserver(([entry]) => entry.isIntersecting && extend(), {root: list, rootMargin: "200px"}).observe(more);
   refresh();
 
-  return (row) => {
+  // Brings a region's row into the list's view, near its top, and returns it. A search that hides it is cleared.
+  function reveal(row) {
+    if (!found.includes(row)) {
+      search.value = "";
+      refresh();
+    }
+    const place = found.indexOf(row);
+    if (place < first || place >= first + body.rows.length) startAt(Math.min(place - PAGE / 3, found.length - PAGE));
+    const line = body.rows[place - first], {top, bottom} = line.getBoundingClientRect();
+    const ceiling = headings[0].getBoundingClientRect().bottom, floor = list.getBoundingClientRect().bottom;
+    if (top < ceiling - 1 || bottom > floor + 1) list.scrollTop += top - ceiling - line.offsetHeight;
+    return line;
+  }
+
+  function mark(row) {
     current = row;
     for (const each of body.rows) each.setAttribute("aria-current", Number(each.dataset.row) === row);
-  };
+  }
+
+  return {mark, reveal};
 }

@@ -5,6 +5,8 @@ function unitView() {
   const texts = names.map(fold), months = charts.figure(box).data.find((trace) => trace.meta === "price").x;
 
   function show() {
+    byId("unit-view").hidden = !picker.value;
+    byId("no-unit").hidden = Boolean(picker.value);
     if (!picker.value) return;
     const row = Number(picker.value), sold = units.month[row];
     byId("unit-name").textContent = names[row];
