@@ -86,6 +86,14 @@ def test_without_an_old_report_the_change_is_the_newest_periods(panel, tmp_path)
     assert alone.changes.outcome.miss == pytest.approx(compared.changes.outcome.miss)
 
 
+def test_a_scenario_does_not_pass_for_news():
+    rates = replace(SMALL, covariates={"rate": np.tile(np.linspace(3, 5, 40), (3, 1))})
+    plain, supposing = (dwellcast.run(replace(rates, scenario=path)) for path in ({}, {"rate": np.full((3, 12), 9.0)}))
+    effect = supposing.changes.stages[-1, :, -1] / plain.changes.stages[-1, :, -1] - 1
+    news = supposing.changes.of_regions(10)["change"] - plain.changes.of_regions(10)["change"]
+    assert (np.abs(news) < 0.3 * np.abs(effect)).all()
+
+
 def test_a_last_period_with_only_sales_is_not_the_newest():
     price = SMALL.price.copy()
     price[:, -1] = np.nan

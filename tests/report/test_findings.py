@@ -11,9 +11,11 @@ import dwellcast
 from dwellcast import wording
 from dwellcast.cli.forecast import outlook_columns
 from dwellcast.forecasting.trends import trends
+from dwellcast.reading.result import Reading
 from dwellcast.reconstruction import busiest
 from dwellcast.report.outlook import findings, track_record
 from dwellcast.report.outlook.parts import TABLES
+from dwellcast.report.outlook.regions import regions_section
 
 
 def told(analysis):
@@ -130,6 +132,12 @@ def test_the_terminal_speaks_of_the_same_change_as_the_report(market):
     table = outlook_columns(market.summary(), 0.01)
     assert f"to {table['region'][0]} ({table['forecast'][0]})" in regions_line
     assert f"{table['region'][0]} ({table['forecast'][0]})" in market.lines()[1]
+
+
+def test_without_sales_regions_are_as_large_as_their_publisher_lists_them():
+    panel = replace(dwellcast.simulate(regions=3, months=24).panel, volume=None, regions=("a", "b", "c"))
+    analysis = dwellcast.run(Reading(found=panel, codes={"c": "1", "a": "2", "b": "3"}), model="naive")
+    assert regions_section(analysis)["data"]["rank"] == [1, 2, 0]
 
 
 def test_the_units_shown_are_each_regions_busiest(monkeypatch):

@@ -89,7 +89,7 @@ def before_newest(panel: Panel) -> int:
 def known_to(earlier: Earlier, panel: Panel) -> int:
     """The number of the panel's periods that had passed. An earlier report that cannot be compared is refused."""
     old, frequency = earlier.panel, panel.frequency
-    known, fault = int(frequency.number(old.day(old.length - 1)) - frequency.number(panel.start)) + 1, ""
+    known, fault = _periods_to(old, panel), ""
     if old.frequency is not frequency:
         fault = f"is {old.frequency.name.lower()}, and this data is {frequency.name.lower()}"
     elif not set(old.regions) & set(panel.regions):
@@ -107,6 +107,8 @@ def known_to(earlier: Earlier, panel: Panel) -> int:
 
 def since_last_period(fitted: FittedModel, forecast: Forecast, then: Panel) -> Changes:
     """Against the forecast that the same fitted model makes from `then`, the data before the newest period."""
+    if forecast.panel.scenario:
+        then = then.with_surroundings_of(_head(forecast.panel, _periods_to(then, forecast.panel)))
     return compare(fitted, forecast, Earlier.of(_reaching(fitted).forecast(then)))
 
 
@@ -114,7 +116,7 @@ def compare(fitted: FittedModel, forecast: Forecast, earlier: Earlier) -> Change
     """`forecast` is `fitted`'s. Nothing is fitted again, and data that was not revised is not forecast twice."""
     panel, old, model = forecast.panel, earlier.panel, _reaching(fitted)
     known, rows = known_to(earlier, panel), _rows_in(old, panel)
-    passed, then = panel.length - known, panel.head(known)
+    passed, then = panel.length - known, _head(panel, known)
     refitted = _moved(_on_old_data(model, earlier, then) if earlier.folder else earlier.prices[0], rows)
     same = old.regions == then.regions and np.array_equal(old.values, then.values, equal_nan=True)
     revised = refitted if same else model.forecast(then).columns["price"]
@@ -128,6 +130,17 @@ def compare(fitted: FittedModel, forecast: Forecast, earlier: Earlier) -> Change
     stages[-1] = forecast.columns["price"][:, :shared]
     outcome = _outcome(panel, known, prices * _revision(then, old, rows)[:, None])
     return Changes(panel=panel, known=known, published=bool(earlier.folder), stages=stages, outcome=outcome)
+
+
+def _periods_to(old: Panel, panel: Panel) -> int:
+    """The number of the panel's periods up to the old one's last."""
+    return int(panel.frequency.number(old.day(old.length - 1)) - panel.frequency.number(panel.start)) + 1
+
+
+def _head(panel: Panel, length: int) -> Panel:
+    """The first periods, supposing the same scenario, so that it does not pass for news."""
+    scenario = {name: np.hstack([panel.covariates[name][:, length:], path]) for name, path in panel.scenario.items()}
+    return replace(panel.head(length), scenario=scenario)
 
 
 def _reaching(fitted: FittedModel) -> FittedModel:

@@ -119,8 +119,9 @@ def _trust(analysis: Parts) -> Finding:
     forecast, sentences = analysis.forecast, []
     if score := track_record.scores_ahead(analysis, "price").get(forecast.model):
         assert analysis.backtest is not None
+        whose = "a region's" if len(forecast.panel.regions) > 1 else "the"
         sentences.append(
-            f"Tested from {counted(len(analysis.backtest.cutoffs), 'past date')}, a region's price "
+            f"Tested from {counted(len(analysis.backtest.cutoffs), 'past date')}, {whose} price "
             f"{track_record.distance(analysis, score)} was missed by {score['mape']:.1f}% on average"
             f"{track_record.against_no_change(score)}. The 80% ranges held {score['cover80']:.0f}% of prices."
         )

@@ -28,7 +28,7 @@ def how_it_did(changes: Changes) -> str:
     if scored == 1:
         held = f"{'inside' if outcome.held else 'outside'} its 80% range"
     else:
-        held = f"inside its 80% range in {outcome.held:.0%} of regions"
+        held = f"inside its 80% range in {'all' if outcome.held == 1 else f'{outcome.held:.0%} of'} regions"
     return f"Prices for {when(panel, outcome.column)} came in {level} {earlier}, and {held}."
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ _CAUSES = {"market": "The market", "own": "Its own trend"} | {
 
 def regions_section(analysis: Parts) -> dict[str, Any]:
     forecast, panel = analysis.forecast, analysis.forecast.panel
-    largest = _by_size(forecast)[:MOST_REGIONS]
+    largest = _by_size(panel, analysis.reading.codes)[:MOST_REGIONS]
     rows = np.sort(largest)
     periods, shown = _periods_drawn(panel, len(rows), forecast.horizon), panel.select(rows)
     fans, drivers = compact_fans(forecast, largest[0], periods, (250, 150)), _drivers(analysis, rows)
@@ -68,13 +69,12 @@ def regions_section(analysis: Parts) -> dict[str, Any]:
     }
 
 
-def _by_size(forecast: Forecast) -> np.ndarray:
-    """Rows, from the largest region. Without weights or sales, a steadier series is taken for a larger market."""
-    panel, priced = forecast.panel, np.isfinite(forecast.panel.price)
-    width = forecast.columns["price_hi80"][:, 0] / forecast.columns["price_lo80"][:, 0]
+def _by_size(panel: Panel, coded: Iterable[str]) -> np.ndarray:
+    """Rows, from the largest region. Ties go by the publisher's order of its codes, which for Zillow is by size."""
+    priced, places = np.isfinite(panel.price), {region: place for place, region in enumerate(coded)}
     size = panel.recent_sales() if panel.weights is None else panel.weights
-    years = -(-priced.sum(1) // panel.frequency.per_year)
-    return np.lexsort((width, -years, -size, ~priced[:, -panel.frequency.per_year :].any(1)))
+    listed = np.array([places.get(region, len(places)) for region in panel.regions])
+    return np.lexsort((-priced.sum(1), listed, -size, ~priced[:, -panel.frequency.per_year :].any(1)))
 
 
 def _columns(analysis: Parts, rows: np.ndarray) -> dict[str, Any]:
