@@ -1,7 +1,7 @@
-"""Time and peak memory of `dwellcast reconstruct`, as a whole process.
+"""Time and peak memory of the verbs that follow single homes. Run them on an otherwise idle machine.
 
-python benchmarks/reconstruct_speed.py scaling SOURCE...    # the sales, then ten copies of them as new regions
-python benchmarks/reconstruct_speed.py as-of SOURCE...
+python benchmarks/reconstruct_speed.py units SOURCE...    # `reconstruct` and `--as-of` on a publisher's files
+python benchmarks/reconstruct_speed.py sweep [--regions 1,10,100] [--only A,B]    # simulated, 7,000 sales a region
 python benchmarks/reconstruct_speed.py index [--sales 30000000]    # generated: 330 regions, 30 years, few repeats
 """
 
@@ -19,28 +19,57 @@ import polars as pl
 
 import dwellcast
 
+COMMAND = [sys.executable, "-m", "dwellcast"]
+JOBS = {
+    "units": ("reconstruct", {}),
+    "as-of": ("reconstruct", {"as_of": True}),
+    "index": ("reconstruct", {"by": "region"}),
+    "by-unit": ("forecast", {"by": "unit"}),
+    "value": ("value", {}),
+}
 
-def measure(label, *arguments):
-    with tempfile.TemporaryDirectory() as folder:
-        line = [sys.executable, "-m", "dwellcast", "reconstruct", *arguments, "--out", Path(folder, "out.parquet")]
-        start = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(line, stdout=subprocess.DEVNULL).pid, 0)
-        seconds = time.perf_counter() - start
+
+def whole_process(label, *line):
+    """Prints the time and memory, and returns the seconds."""
+    start = time.perf_counter()
+    with subprocess.Popen(list(map(str, line)), stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
     if status:
         sys.exit(f"{label} failed")
-    print(f"{label}: {seconds:.1f} s, {usage.ru_maxrss * 1024 / 1e9:.2f} GB", flush=True)
+    print(f"{label:44}{seconds:6.1f} s, {cpu:6.1f} s of CPU, {usage.ru_maxrss * 1024 / 1e9:.2f} GB", flush=True)
     return seconds
 
 
-def scaling(sources):
-    measure("the publisher's files", *sources)
-    table, seconds = dwellcast.read(*sources).to_polars(), []
-    with tempfile.TemporaryDirectory() as folder:
-        for copies in (1, 10):
-            path = Path(folder, f"{copies}.parquet")
-            pl.concat(table.with_columns(pl.col(pl.String) + f" {copy}") for copy in range(copies)).write_parquet(path)
-            seconds.append(measure(f"{copies * len(table):,} sales in Parquet", path))
-    print(f"ten times the sales took {seconds[1] / seconds[0]:.1f} times as long")
+def in_python(label, verb, *sources, **options):
+    start, cpu = time.perf_counter(), time.process_time()
+    getattr(dwellcast, verb)(*sources, **options).to_polars()
+    print(f"{label:44}{time.perf_counter() - start:6.1f} s, {time.process_time() - cpu:6.1f} s of CPU", flush=True)
+
+
+def units(sources, folder):
+    for flags in ([], ["--as-of"]):
+        label = " ".join(["reconstruct", *flags])
+        whole_process(label, *COMMAND, "reconstruct", *sources, *flags, "--out", folder / "out.parquet")
+
+
+def sweep(sizes, names, folder):
+    """The commands come first, since a process starts with the peak memory of its parent."""
+    sources = {size: folder / f"{size}.csv" for size in sizes}
+    for size, source in sources.items():
+        made = [*COMMAND, "simulate", "--sales", "--regions", str(size), "--seed", "11", "--out", source]
+        subprocess.run(made, check=True, stdout=subprocess.DEVNULL)
+    for name in names:
+        verb, options = JOBS[name]
+        flags = ["--as-of" if value is True else f"--{key}={value}" for key, value in options.items()]
+        for size, source in sources.items():
+            line = [*COMMAND, verb, source, *flags, "--out", folder / "out.parquet"]
+            whole_process(f"{name}, {size} regions, command", *line)
+    for name in names:
+        verb, options = JOBS[name]
+        getattr(dwellcast, verb)(sources[sizes[0]], **options)
+        for size, source in sources.items():
+            in_python(f"{name}, {size} regions, Python", verb, source, **options)
 
 
 def index(count, regions=330, months=360):
@@ -71,13 +100,16 @@ def index(count, regions=330, months=360):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("step", choices=["scaling", "as-of", "index"])
+    parser.add_argument("step", choices=["units", "sweep", "index"])
     parser.add_argument("sources", nargs="*")
+    parser.add_argument("--regions", default="1,10,100")
+    parser.add_argument("--only", default=",".join(JOBS))
     parser.add_argument("--sales", type=int, default=30_000_000)
     arguments = parser.parse_args()
-    if arguments.step == "scaling":
-        scaling(arguments.sources)
-    elif arguments.step == "as-of":
-        measure("as of each month", *arguments.sources, "--as-of")
-    else:
-        index(arguments.sales)
+    with tempfile.TemporaryDirectory() as temporary:
+        if arguments.step == "units":
+            units(arguments.sources, Path(temporary))
+        elif arguments.step == "sweep":
+            sweep([int(size) for size in arguments.regions.split(",")], arguments.only.split(","), Path(temporary))
+        else:
+            index(arguments.sales)

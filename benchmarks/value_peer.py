@@ -2,7 +2,7 @@
 
 python benchmarks/value_peer.py SALES.parquet HOMES.parquet OUT.parquet
 
-It gives one figure for each home, with no bands. It needs `[bench]`.
+It gives one figure for each home, with no bands.
 """
 
 import sys

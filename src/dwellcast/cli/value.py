@@ -93,7 +93,7 @@ def _show(result: Valuation) -> None:
         return
     terminal.show_table(figures.drop("value_lo80", "value_hi80"))
     terminal.say("\nComparable sales:")
-    terminal.show_table(result.comparables().drop("home", "name", "id", "rank", strict=False)[:, :10])
+    terminal.show_table(result.comparables_of(0).drop("rank", strict=False)[:, :9])
 
 
 def _described(phrases: list[str]) -> dict[str, str]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import polars as pl
-import polars.selectors as cs
 
 from dwellcast.charts.valuation import range_chart
 from dwellcast.errors import DwellcastError
 from dwellcast.report.page import render
-from dwellcast.valuation.result import Valuation
+from dwellcast.valuation.result import Valuation, stated
 from dwellcast.wording import counted
 
 MOST_HOMES = 50
@@ -21,42 +22,35 @@ def valuation_page(valuation: Valuation) -> str:
         raise DwellcastError(
             f"a page holds up to {MOST_HOMES} homes, and there are {count:,}. Write a table, such as --out values.csv."
         )
-    comparables = valuation.comparables().drop("name", "id", strict=False)
-    described, homes = _as_written(valuation.appraisal.homes.table.drop("date")), []
-    for row, figures in enumerate(valuation.figures.iter_rows(named=True)):
-        own = comparables.filter(home=row + 1).drop("home")
-        shown = own[:, :6].rename({"rank": "", "price_today": "price on the day"}).hstack(_as_written(own[:, 6:]))
-        homes.append(
-            {
-                "name": valuation.names[row],
-                "sentence": valuation.sentence(row),
-                "note": figures["note"],
-                "described": _stated(described[row]),
-                "parts": valuation.parts_chart(row),
-                "range": range_chart(figures, own["adjusted"].to_list(), valuation.sales.currency),
-                "comparables": _stated(shown),
-            }
-        )
-    regions = valuation.appraisal.homes.table["region"].drop_nulls().implode()
-    record = None if valuation.held_out.is_empty() else valuation.track_record()
-    if record is not None:
-        record = record.filter((pl.col("by") != "region") | pl.col("group").is_in(regions)).rename(_RECORD)
-        record = record.with_columns(pl.col("value / price", "PRD").round(3).cast(pl.String))
+    named = valuation.names[0] != "Home 1"
     return render(
         "valuation.html.j2",
         basic=True,
-        title=f"Valuation of {valuation.names[0] if count == 1 else counted(count, 'home')}",
+        title=f"Valuation of {counted(count, 'home') if count > 1 else valuation.names[0] if named else 'a home'}",
         lines=valuation.lines()[:2],
+        warnings=valuation.warnings,
         unit=valuation.sales.currency,
-        homes=homes,
-        record=record,
+        homes=[_home(valuation, row) for row in range(count)],
+        record=None if valuation.held_out.is_empty() else _record(valuation),
     )
 
 
-def _as_written(table: pl.DataFrame) -> pl.DataFrame:
-    """Traits as text, so that a year has no comma and a latitude keeps its decimals."""
-    return table.with_columns(cs.float().round(5).cast(pl.String).str.strip_suffix(".0"))
+def _home(valuation: Valuation, row: int) -> dict[str, Any]:
+    figures, comparables = valuation.figures.row(row, named=True), valuation.comparables_of(row)
+    adjusted = comparables["adjusted"].to_list() if len(comparables) else []
+    return {
+        "name": valuation.names[row],
+        "sentence": valuation.sentence(row),
+        "note": figures["note"],
+        "described": stated(valuation.appraisal.homes.table.drop("date")[row]),
+        "parts": valuation.parts_chart(row),
+        "range": range_chart(figures, adjusted, valuation.sales.currency),
+        "comparables": comparables.rename({"rank": "", "price_today": "price on the day"}, strict=False),
+    }
 
 
-def _stated(table: pl.DataFrame) -> pl.DataFrame:
-    return table.select(column for column in table if column.count())
+def _record(valuation: Valuation) -> pl.DataFrame:
+    """Of the regions, only those of these homes. Ratios near 1 need three decimals."""
+    regions = valuation.appraisal.homes.table["region"].drop_nulls().implode()
+    record = valuation.track_record().filter((pl.col("by") != "region") | pl.col("group").is_in(regions))
+    return record.with_columns(pl.col("median_ratio", "prd").cast(pl.Decimal(scale=3))).rename(_RECORD)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
@@ -77,6 +78,10 @@ class Valuation(Result):
         `price_today` is the price moved by the index, and aged, to the day of the valuation. `adjusted` also allows for
         the differences in traits and region. `weight` is the sale's in the home's local effects.
         """
+        return self._comparables
+
+    @cached_property
+    def _comparables(self) -> pl.DataFrame:
         found, market, evidence = self.appraisal, self.valuer.market, self.valuer.evidence
         home, rank = np.nonzero(found.estimates.comparables >= 0)
         rows, hedonic = found.estimates.comparables[home, rank], self.model.index.hedonic
@@ -98,6 +103,15 @@ class Valuation(Result):
         )
         first = pl.concat([labels, figures], how="horizontal")
         return _beside(sold.drop("date", "price"), first).select(*first.columns, pl.exclude(first.columns))
+
+    def comparables_of(self, row: int) -> pl.DataFrame:
+        """One home's, for reading: each `sale` is named once, and columns that say nothing are left out."""
+        found = self._comparables.filter(home=row + 1).drop("home", "name", "id", strict=False)
+        name = next((key for key in ("unit", "building") if key in found and not found[key].has_nulls()), None)
+        if name:
+            found = found.select("rank", pl.col(name).alias("sale"), pl.exclude("rank", "sale", name, "building"))
+        same_region = (found["region"] == self.appraisal.homes.table["region"][row]).fill_null(False).all()
+        return stated(found.drop(["region"] * same_region))
 
     def track_record(self) -> pl.DataFrame:
         """How values made at the start of each of the last four quarters compare with the prices then paid."""
@@ -142,15 +156,16 @@ class Valuation(Result):
         """One home's value and bands."""
         amounts = {name: money(self.figures[name][row], self.sales.currency) for name in self.figures.columns[:5]}
         return (
-            "It is worth about {value}. Four sales in five would fetch {value_lo80} to {value_hi80}, "
-            "and 19 in 20 {value_lo95} to {value_hi95}."
+            "It is worth about {value}. A sale has an 80% chance of fetching {value_lo80} to {value_hi80}, "
+            "and a 95% chance of {value_lo95} to {value_hi95}."
         ).format(**amounts)
 
     def parts_chart(self, row: int) -> Figure:
         from dwellcast.charts.valuation import parts_chart
 
         figures = self.figures.row(row, named=True)
-        return parts_chart(figures["typical"], {PARTS[name]: figures[name] for name in PARTS}, self.sales.currency)
+        parts = {label: figures[name] for name, label in PARTS.items() if round(figures[name], 4)}
+        return parts_chart(figures["typical"], parts, self.sales.currency)
 
     def plot(self, home: int = 1) -> Figure:
         """How the value of a home, counted from 1, is built up from that of a typical one."""
@@ -162,6 +177,13 @@ class Valuation(Result):
 
     def __repr__(self) -> str:
         return f"Valuation({counted(len(self.given), 'home')}, as of {self.day})"
+
+
+def stated(table: pl.DataFrame) -> pl.DataFrame:
+    """For reading: no empty columns, and traits as text, so that years have no comma and latitudes keep digits."""
+    traits = cs.float() - cs.by_name("price", "price_today", "adjusted", "weight", require_all=False)
+    table = table.with_columns(traits.round(5).cast(pl.String).str.strip_suffix(".0"))
+    return table.select(column for column in table if column.count())
 
 
 def _beside(own: pl.DataFrame, ours: pl.DataFrame) -> pl.DataFrame:
