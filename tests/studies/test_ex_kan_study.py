@@ -47,6 +47,11 @@ def test_the_test_years_teach_nothing(model):
     assert not first["actual"].equals(second["actual"])
 
 
+def test_the_papers_model_goes_by_its_own_name_in_the_tests(result):
+    assert "ex-kan-paper" in result.tables["tests"]
+    assert ">ex_kan<" not in result.to_html()
+
+
 def test_three_months_is_four_steps(result):
     error = np.abs(PANEL.price[:, 115:] - PANEL.price[:, 111:-4])
     naive = result.tables["scores"].filter(target="price", model="naive")

@@ -140,6 +140,16 @@ def test_no_input_is_overwritten(tmp_path):
     assert source.read_bytes() == before
 
 
+@pytest.mark.parametrize("name", ["sums.csv", "study.html", "record.json"])
+def test_a_study_replaces_its_own_files_and_no_others(tmp_path, name):
+    for _ in range(2):
+        dwellcast.study(Sums(), PANEL, out=tmp_path)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(DwellcastError, match="would be replaced"):
+        dwellcast.study(Sums(), PANEL, out=tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
+
+
 def test_a_folder_that_cannot_be_written_is_refused_before_any_work(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(DwellcastError, match="not a folder"):

@@ -44,13 +44,13 @@ def fan_chart(lines: Lines, target: str, dates: np.ndarray, currency: str | None
     if "underlying" in lines:
         dashes = {"color": COLOURS[1], "width": 1.6, "dash": "dot"}
         ends = {"color": COLOURS[1], "size": [7, *[0] * (len(future) - 2), 7], "opacity": 1, "line_width": 0}
-        traces.append(
-            trace(lines, "underlying", future, name="Underlying", mode="lines+markers", line=dashes, marker=ends)
-        )
+        style = {"name": "Underlying", "mode": "lines+markers", "cliponaxis": False}
+        traces.append(trace(lines, "underlying", future, line=dashes, marker=ends, **style))
     if "provisional" in lines:
         hollow = {"symbol": "circle-open", "size": 5, "color": FAINT}
         traces.append(trace(lines, "provisional", past, name="Incomplete count", mode="markers", marker=hollow))
-    return over_time(traces, dates, axis_of(target, currency))
+    # Plotly would make room beyond the last marker, and the dates of price and sales would no longer line up.
+    return over_time(traces, dates, axis_of(target, currency)).update_layout(xaxis_autorangeoptions_clipmax=future[-1])
 
 
 def bad_path_chart(lines: Lines, dates: np.ndarray, currency: str | None) -> Chart:

@@ -127,7 +127,7 @@ def _worded(row: dict[str, Any], noun: str) -> dict[str, str]:
     """A row of the summary, under headings that a reader knows."""
     cells = {"Ahead": counted(row["horizon"], noun), "Response": percent(row["median"])}
     if "stable" in row:
-        cells["Its sign is"] = "settled" if row["stable"] else "not settled"
+        cells["It is"] = "settled" if row["stable"] else "not settled"
         cells["Across refits"] = f"{percent(row['seed_low'])} to {percent(row['seed_high'])}"
     if row["count"] > 1:
         cells["Middle half of regions"] = f"{percent(row['lower_quartile'])} to {percent(row['upper_quartile'])}"

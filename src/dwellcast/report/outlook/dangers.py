@@ -94,7 +94,7 @@ def bubbles_section(found: Bubbles) -> dict[str, Any]:
     chart = found.timeline_chart()
     return {
         "headline": headline,
-        "lines": rest,
+        "lines": [line for line in rest if "note column" not in line],
         "chart": chart if any(len(trace["y"]) for trace in chart.data) else None,
     }
 
