@@ -1,4 +1,4 @@
-"""What followed the chances that `risk` gave, and the measurements behind its settings.
+"""What followed the chances that `risk` gave, and how far single homes stray from their index.
 
 python benchmarks/risk_accuracy.py crash FHFA_METROS [--year 2006]
 python benchmarks/risk_accuracy.py spread SALES...
@@ -62,6 +62,8 @@ def crash(sources, year):
 def spread(sources):
     """Successive sales of one home, against its region's index. The deviation is read from the 80% range."""
     sales = dwellcast.read(*sources)
+    if not isinstance(sales, dwellcast.Sales) or "unit" not in sales.table:
+        raise SystemExit("this needs sales that name each home")
     panel = as_panel(sales)
     table = sales.table.drop_nulls("unit").sort("date")
     column = panel.frequency.number(table["date"].to_numpy()) - panel.frequency.number(panel.start)

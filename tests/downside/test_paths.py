@@ -8,6 +8,7 @@ import pytest
 import dwellcast
 from dwellcast.downside.assess import assess
 from dwellcast.downside.past import price_history, underlying_logs
+from dwellcast.forecasting.underlying import Underlying
 
 
 @pytest.fixture(scope="module")
@@ -37,12 +38,14 @@ def test_a_region_without_prices_has_no_figures_and_spoils_no_total(forecast):
     assert len(result.paths) == 29 * 36 * 5
 
 
-def test_chances_and_depths_match_brute_force(known):
-    found = assess(known.forecast, paths=4000, falls=[15])
+def test_chances_and_depths_match_brute_force(known, monkeypatch):
+    # The true model has no noise, as it has these bands. Estimated from its past, a little is found.
+    monkeypatch.setattr(Underlying, "lasting_share", lambda self, band: np.ones_like(band.scale))
+    found = assess(known.forecast, paths=10_000, falls=[15])
     ratios, towns = np.exp(known.futures), np.array(known.panel.groups)
     totals = np.stack([ratios.mean(0), *(ratios[towns == town].mean(0) for town in sorted(set(towns)))])
     # Regions' bands are the true ones. Totals' also rest on correlations that are estimated from twenty years.
-    for table, futures, within in ((found.to_polars(), ratios, 0.03), (found.totals_table(), totals, 0.05)):
+    for table, futures, within in ((found.to_polars(), ratios, 0.02), (found.totals_table(), totals, 0.035)):
         worst = np.maximum(1 - futures.min(1), 0)
         for fall in (5, 10, 15, 20):
             np.testing.assert_allclose(table[f"chance_fall_{fall}"], (worst >= fall / 100).mean(1), atol=within)
@@ -57,7 +60,7 @@ def test_totals_agree_with_their_forecast(known):
     table = found.totals_table()
     np.testing.assert_allclose(table["chance_below_today"], columns["chance_below_today"][:, -1])
     np.testing.assert_allclose((found.totals.changes < 0).mean(-1), columns["chance_below_today"], atol=0.025)
-    np.testing.assert_allclose(table["change_median"], columns["change"][:, -1], atol=1e-3)
+    np.testing.assert_allclose(np.expm1(np.median(found.totals.changes, -1)), columns["change"], atol=1e-3)
 
 
 def test_neighbours_move_together_and_falls_are_shared_more_than_rises(known):

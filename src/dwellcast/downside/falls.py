@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from dwellcast.downside.paths import Draws, Paths, Rows
+from dwellcast.forecasting.result import Forecast
 from dwellcast.forecasting.totals import aggregates, with_totals
 
 _AROUND_1_IN_20 = (0.025, 0.075)
@@ -43,30 +44,31 @@ class Totals(NamedTuple):
     """The log of the mean underlying price over today's."""
 
 
-def measure(changes: Draws, falls: Sequence[float]) -> Falls:
-    """`falls` are in percent."""
+def measure(changes: Draws, falls: Sequence[float], forecast: Forecast, rows: Rows | slice = slice(None)) -> Falls:
+    """`falls` are in percent. What the forecast's `rows` say exactly is taken from them, not counted in the draws."""
     lowest, (series, horizon, count) = changes.min(1), changes.shape
     order = lowest.argsort()
-    median, bad = np.quantile(lowest, [0.5, 0.05], axis=1).astype(float)
+    ordered = np.take_along_axis(lowest, order, 1)
+    median, bad = (ordered[:, [at - 1, at]].mean(1, dtype=float) for at in (count // 2, count // 20))
     first, last = (round(level * count) for level in _AROUND_1_IN_20)
     path = changes[np.arange(series)[:, None], :, order[:, first:last]].mean(1, dtype=float)
     # The paths bottom out at different times, so their mean is shallower than they are.
     ramp = np.minimum(np.arange(1, horizon + 1) / (path.argmin(1)[:, None] + 1), 1)
     path = np.maximum(path + (bad - path.min(1))[:, None] * ramp, bad[:, None])
     return Falls(
-        below_today=np.where(np.isnan(bad), np.nan, (changes[:, -1] < 0).mean(1)),
+        below_today=forecast.columns["chance_below_today"][rows, -1],
         chances=np.where(
-            np.isnan(bad)[:, None], np.nan, (lowest[..., None] <= np.log1p(-np.array(falls) / 100)).mean(1)
+            np.isnan(bad)[:, None], np.nan, (lowest[:, None] <= np.log1p(-np.array(falls) / 100)[:, None]).mean(-1)
         ),
         worst_median=np.abs(np.expm1(np.minimum(median, 0))),
         worst_1_in_20=np.abs(np.expm1(np.minimum(bad, 0))),
-        median_path=np.expm1(np.sort(changes)[..., (count - 1) // 2 : count // 2 + 1].mean(-1, dtype=float)),
+        median_path=forecast.columns["change"][rows],
         bad_path=np.expm1(path),
     )
 
 
-def measure_all(paths: Paths, falls: Sequence[float]) -> tuple[Falls, Totals]:
-    """Every region's falls, and the totals' paths, in one pass."""
+def measure_all(paths: Paths, falls: Sequence[float]) -> tuple[Falls, Falls, Totals]:
+    """Every region's falls, the totals', and the totals' paths, in one pass."""
     means, today = aggregates(paths.forecast.panel), np.nan_to_num(paths.today)
     starts = np.cumsum([0, *(len(mean.names) for mean in means)])
     sums = np.zeros((starts[-1], paths.forecast.horizon, paths.count), np.float32)
@@ -76,7 +78,7 @@ def measure_all(paths: Paths, falls: Sequence[float]) -> tuple[Falls, Totals]:
 
     def work(rows: Rows) -> tuple[Rows, Falls, Draws]:
         changes = paths.changes(rows)
-        return rows, measure(changes, falls), np.exp(changes, out=changes)
+        return rows, measure(changes, falls, paths.forecast, rows), np.exp(changes, out=changes)
 
     parts = []
     for rows, part, ratios in paths.each(work):
@@ -91,4 +93,4 @@ def measure_all(paths: Paths, falls: Sequence[float]) -> tuple[Falls, Totals]:
     sums[levels == 0] = 1
     changes = Paths.of(total, paths.count, paths.seed).laid_over(np.arange(len(sums)), np.log(sums, out=sums))
     totals = Totals(total.panel.regions, total.panel.price, total.columns["underlying_price"][:, 0], changes)
-    return Falls.joined(parts), totals
+    return Falls.joined(parts), measure(changes, falls, total), totals

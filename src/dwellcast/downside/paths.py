@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float, Int
+from scipy.special import ndtri
 
 from dwellcast.downside.past import price_history
 from dwellcast.downside.settings import PathSettings
@@ -30,6 +31,7 @@ _EDGES = ("price_lo95", "price_lo80", "price", "price_hi80", "price_hi95")
 _LEVELS = np.array([0.025, 0.1, 0.5, 0.9, 0.975])
 _CHUNK = 2**19
 """Draws at a time: few enough to stay in the processor's cache."""
+_NORMAL = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
 _SHARED, _OWN, _NOISE, _FURTHER = range(4)
 
 
@@ -124,10 +126,11 @@ class Paths:
         return (self.count + 1) // 2
 
     def _independent(self, rows: Rows, stream: int, count: int) -> Draws:
-        draws = np.empty((len(rows), self.forecast.horizon, count), np.float32)
-        for row, out in zip(rows, draws, strict=True):
-            np.random.default_rng([self.seed, stream, row]).standard_normal(dtype=np.float32, out=out)
-        return draws
+        """Normal draws, looked up by sixteen random bits each, which is several times quicker than making them."""
+        shape = (len(rows), self.forecast.horizon, count)
+        words = -(-shape[1] * count // 4)
+        bits = np.stack([np.random.PCG64([self.seed, stream, row]).random_raw(words) for row in rows])
+        return _NORMAL.take(bits.view(np.uint16)[:, : shape[1] * count], mode="wrap").reshape(shape)
 
     def _local(self, rows: Rows) -> Draws:
         """The second half of the paths mirror the first, which halves the cost. The market's errors do not."""
@@ -160,16 +163,18 @@ def stretch(draws: Draws, levels: Knots, values: Knots) -> Draws:
     knots = below + (above - below) * (place % 1)
 
     def slope(first: int, last: int) -> np.ndarray:
-        return _column((values[..., last] - values[..., first]) / (knots[..., last] - knots[..., first]).clip(1e-5))
+        return (values[..., last] - values[..., first]) / (knots[..., last] - knots[..., first]).clip(1e-4)
 
     count = levels.shape[-1]
-    slopes = [slope(0, 2), *(slope(k, k + 1) for k in range(count - 1)), slope(-3, -1)]
-    result, work = _column(values[..., 0]) + slopes[0] * (draws - _column(knots[..., 0])), ordered
-    for k in range(count):
-        np.subtract(draws, _column(knots[..., k]), out=work)
-        np.maximum(work, 0, out=work)
-        work *= slopes[k + 1] - slopes[k]
-        result += work
+    slopes = np.dstack([slope(0, 2), *(slope(k, k + 1) for k in range(count - 1)), slope(-3, -1)])
+    # The function is a constant plus the sum over k of bend_k * max(draw, knot_k), where the first knot is -infinity.
+    bends = np.diff(slopes, prepend=0)
+    constant = values[..., 0] - slopes[..., 0] * knots[..., 0] - (bends[..., 1:] * knots).sum(-1)
+    floors, bends = _column(np.insert(knots, 0, -np.inf, axis=-1)), bends.astype(np.float32)[..., None, :]
+    result = ordered
+    for row, out in enumerate(result):
+        np.matmul(bends[row], np.maximum(draws[row, :, None], floors[row]), out=out[:, None])
+    result += _column(constant)
     return result
 
 

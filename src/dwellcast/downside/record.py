@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from dwellcast.data.panel import Panel
-from dwellcast.downside.falls import measure, measure_all
+from dwellcast.downside.falls import measure_all
 from dwellcast.downside.past import price_history, underlying_logs
 from dwellcast.downside.paths import Paths
 from dwellcast.errors import DwellcastError
@@ -106,20 +106,19 @@ def track_record(
     def scored(length: int) -> pl.DataFrame:
         known, truth = vintage(length)
         paths = Paths.of(model.fit(known, horizon=horizon).forecast(known), _PATHS, seed)
-        regions, totals = measure_all(paths, falls)
-        market = measure(totals.changes[:1], falls)
+        regions, market, totals = measure_all(paths, falls)
 
         after, year = np.s_[:, length : length + horizon], panel.frequency.per_year
         prices, seen = np.exp(underlying_logs(price_history(truth))[after]), np.isfinite(truth.price[after])
         real = np.isfinite(known.price[:, -1]) & (seen.mean(1) >= 0.25) & seen[:, -year:].any(1)
         lowest = np.append(aggregates(known)[0](prices).min() / totals.today[0], prices.min(1) / paths.today)
-        chances = np.vstack([market.chances, regions.chances])
+        chances = np.vstack([market.chances[:1], regions.chances])
         columns = {
             "cutoff": panel.day(length - 1),
             "level": ["market"] + ["region"] * len(real),
             "region": [MARKET, *known.regions],
             **{f"chance_fall_{fall:g}": chance for fall, chance in zip(falls, chances.T, strict=True)},
-            "worst_fall_1_in_20": np.append(market.worst_1_in_20, regions.worst_1_in_20),
+            "worst_fall_1_in_20": np.append(market.worst_1_in_20[0], regions.worst_1_in_20),
             "worst_fall": np.maximum(1 - lowest, 0),
         }
         return pl.DataFrame(columns).filter(np.append(real.any(), real))

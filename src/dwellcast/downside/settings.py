@@ -49,7 +49,7 @@ class HomeSettings:
     percent: float = HOME_SPREAD
     """The deviation of its log value, times 100, when it has just been bought."""
     doubling_years: float = 16
-    """Its variance has doubled after this long. Homes held for 3 to 10 years showed deviations of 11-15%."""
+    """Its variance has doubled after this long. Homes held for 3 to 10 years showed deviations of 12-16%."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.percent <= 50:
