@@ -63,6 +63,7 @@ def test_a_supervisors_path(tmp_path, text, falls):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("Scenario Name,Date,HPI\nSevere,2024 Q1,261\nSevere,2024 Q2,240", "Add the row before it"),
         ("date,hpi\n2025Q1,261\n2025Q2,240", "Add a row dated 2024-12"),
         ("date,hpi\n2025Q1,100\n2025Q2,90\n2025Q2,80", "rows 3, 4: two values"),
         ("date,hpi\n2025Q1,100\n2025Q2,ninety\n2025Q3,80", 'row 3: "ninety" is not a number'),

@@ -96,10 +96,15 @@ def _from_path(path: NationalPath, panel: Panel) -> Scenario:
     """A path that runs through today as prices really did keeps its dates. Any other is moved to start today."""
     step, months = panel.frequency.value, path.months
     today = int(Frequency.MONTHLY.number(panel.day(panel.length))) - 1
-    if months[0] > today + 2 and not path.has_start:
+    if path.has_start is False:
+        raise DwellcastError(
+            f"{path.name}: its first row is already within the scenario, and may hold a fall. "
+            "Add the row before it, from the historical data, with Actual as its scenario."
+        )
+    if path.has_start is None and months[0] > today + 2:
         raise DwellcastError(
             f"{path.name}: the path begins after the data end, and its first row may already hold a fall. "
-            f"Add a row dated {panel.label(panel.length - 1)} with the level that it starts from."
+            f"Add a row dated {panel.label(panel.length - 1)} with the level that it starts from, or start it at 100."
         )
     start = today if months[0] < today < months[-1] and _is_history(path, today, panel) else int(months[0])
     _check_length(months[-1] - start, path.name, " Keep the scenario's rows, and the one before them.")

@@ -12,7 +12,7 @@ from jaxtyping import Float, Int
 
 from dwellcast.data.calendar import Frequency, spacing
 from dwellcast.errors import DwellcastError
-from dwellcast.reading.cells.text import words
+from dwellcast.reading.cells.text import fold, words
 from dwellcast.reading.layouts import vocabulary
 from dwellcast.reading.options import TableSource
 from dwellcast.reading.side_tables import Field, SideTable, read_table
@@ -32,8 +32,8 @@ class NationalPath(NamedTuple):
     months: Int[np.ndarray, " row"]
     """The month at whose end each level stands, as `Frequency.number` counts it."""
     logs: Float[np.ndarray, " row"]
-    has_start: bool
-    """Whether the first level is evidently the one before the scenario begins, as 100 is."""
+    has_start: bool | None
+    """Whether the first level is the one before the scenario begins. None if the file does not show."""
 
 
 def read_national_path(source: TableSource) -> NationalPath:
@@ -62,7 +62,7 @@ def read_national_path(source: TableSource) -> NationalPath:
     months = months + (step - 1 if not (months % step).any() else 0)
     values = rows["path"].to_numpy()
     if not _are_changes(side, values):
-        return NationalPath(side.name, heading, months, np.log(values), values[0] in (1, 100))
+        return NationalPath(side.name, heading, months, np.log(values), _has_start(side, rows))
     months = np.append(months[0] - step, months)
     return NationalPath(side.name, heading, months, np.append(0, _cumulated(side, values, months)), True)
 
@@ -80,6 +80,15 @@ def _heading(side: SideTable) -> str:
             f"Choose one as in FILE:COLUMN, of: {listed(likely, 40) or 'none'}."
         )
     return likely[0]
+
+
+def _has_start(side: SideTable, rows: pl.DataFrame) -> bool | None:
+    """The Federal Reserve names each row's scenario, and keeps the `Actual` ones in another file."""
+    if rows["path"][0] in (1, 100):
+        return True
+    first = side.given.filter(side.table["row"] == rows["row"][0]).row(0, named=True)
+    names = [str(cell) for heading, cell in first.items() if fold(heading) in ("scenario", "scenarioname")]
+    return bool(re.search("(?i)actual|histor|start", names[0])) if names else None
 
 
 def _are_changes(side: SideTable, values: np.ndarray) -> bool:
