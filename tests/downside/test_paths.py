@@ -4,10 +4,13 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import dwellcast
 from dwellcast.downside.assess import assess
 from dwellcast.downside.past import price_history, underlying_logs
+from dwellcast.downside.paths import stretch
 from dwellcast.forecasting.underlying import Underlying
 
 
@@ -94,3 +97,13 @@ def test_the_season_and_noise_are_no_crash():
     assert dwellcast.risk(panel).to_polars()["chance_fall_10"].max() < 0.05
     hindsight = underlying_logs(price_history(panel)) - np.log(100) - 0.003 * months
     assert hindsight.std() < 0.01
+
+
+@given(st.lists(st.floats(-1, 1), min_size=5, max_size=5), st.integers(0, 1000))
+def test_stretching_keeps_the_order_and_meets_the_quantiles(values, seed):
+    draws = np.random.default_rng(seed).standard_t(4, (1, 1, 400)).astype(np.float32)
+    levels, values = np.array([0.025, 0.1, 0.5, 0.9, 0.975]), np.sort(values)
+    stretched = stretch(draws, levels[None, None], values[None, None])[0, 0]
+    assert np.diff(stretched[draws[0, 0].argsort()]).min() > -1e-5
+    assert ((stretched < values[:, None] - 1e-5).mean(1) <= levels + 1e-9).all()
+    assert ((stretched < values[:, None] + 1e-5).mean(1) >= levels - 1e-9).all()
