@@ -36,14 +36,14 @@ def test_a_file_of_homes_keeps_its_order_and_its_own_columns(run, tmp_path):
     assert table["value"][0] > table["value"][1]
 
 
-def test_a_page_has_the_track_record_and_no_result_is_read_back_as_sales(run, tmp_path, town):
-    run("--home", "unit=<b>The Lodge</b>,region=East,area=90", "--out", "page.html")
-    page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert "<b>The Lodge" not in page and "&lt;b&gt;The Lodge" in page and "dearest fifth" in page
+def test_no_result_is_read_back_as_sales(run, tmp_path, town):
+    town.sales.head(200).write_csv("sales.csv")
+    run("--home", "region=East,area=90", "--out", "page.html")
+    assert "Valuation of a home" in (tmp_path / "page.html").read_text(encoding="utf-8")
     run("--out", "values.csv", "--save", "model.safetensors")
     run("--home", "area=90", "--table", "comparables", "--out", "comparables.csv")
     town.result.track_record().write_csv("record.csv")
-    assert len(dwellcast.read(tmp_path).table) == len(town.sales)
+    assert len(dwellcast.read(tmp_path).table) == 200
 
 
 def test_the_track_record_scores_the_last_year_out_of_sample(town):

@@ -74,6 +74,14 @@ def test_what_is_missing_or_unheard_of_widens_the_band_and_is_noted(town):
         assert expected in note
 
 
+def test_a_home_in_no_known_region_and_traits_with_awkward_names(town):
+    awkward = {"rooms": "effect", "kind": "rank"}
+    sales = town.sales.drop("lat", "lon").head(200).rename(awkward)
+    found = dwellcast.value(sales, homes={"region": "Atlantis", "area": 100})
+    assert "no sale is in this region" in found.figures["note"][0] and "effect unknown" in found.figures["note"][0]
+    assert {"region", "effect", "rank_given"} <= set(found.comparables_of(0).columns)
+
+
 def test_a_known_home_needs_only_its_name(town):
     name = town.sales["unit"][0]
     alone, described = town.value({"unit": name.upper()}).figures, town.result.to_polars().filter(unit=name)

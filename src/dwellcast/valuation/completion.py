@@ -120,16 +120,16 @@ def _filled(homes: pl.DataFrame, market: Market, evidence: Evidence, layout: Lay
         if not waiting.any():
             continue
         effect = sales.effects[[trait.name == name for trait in traits]].sum(axis=0)
-        keys, value = layout.keys(homes, first=len(sales.table) + 1), pl.col(name).drop_nulls()
+        keys, value = layout.keys(homes, first=len(sales.table) + 1), pl.col("trait").drop_nulls()
         usual = value.median() if sales.table.schema[name].is_numeric() else value.mode().sort().first()
         levels = len(keys) if name not in placing else (layout.places.index(name) if name in layout.places else 2)
         for level in range(min(levels, len(layout.places)) if name in placing else levels):
-            sold = sales.table.select(name, key=sales.points.keys[level], effect=effect)
+            sold = sales.table.select(trait=name, key=sales.points.keys[level], effect=effect)
             groups = sold.filter(pl.col("key").is_in(pl.Series(keys[level][waiting]).implode())).group_by("key")
             # The sales of one size in a building are on different floors.
             found = groups.agg(
                 value=value.last() if level == 0 and name != "floor" else usual,
-                stated=pl.col(name).count() >= (pl.len() / 2 if level else 1),
+                stated=value.len() >= (pl.len() / 2 if level else 1),
                 squares=pl.col("effect").var(ddof=0) * pl.len() * (value.n_unique() > 1),
                 count=pl.len(),
             )

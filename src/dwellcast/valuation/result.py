@@ -110,7 +110,7 @@ class Valuation(Result):
         name = next((key for key in ("unit", "building") if key in found and not found[key].has_nulls()), None)
         if name:
             found = found.select("rank", pl.col(name).alias("sale"), pl.exclude("rank", "sale", name, "building"))
-        same_region = (found["region"] == self.appraisal.homes.table["region"][row]).fill_null(False).all()
+        same_region = set(found["region"]) == {self.appraisal.homes.table["region"][row]}
         return stated(found.drop(["region"] * same_region))
 
     def track_record(self) -> pl.DataFrame:
