@@ -50,8 +50,8 @@ class MarketDefinition:
     """A change this far from the period's median is left out. Normal noise never reaches it."""
     least_outlier: float = 0.04
     """In logs. The regions of a smoothed index are so alike that a real boom would otherwise be an outlier."""
-    neighbours: int = 6
-    """Twelve did no better on UK districts."""
+    neighbours: int = 18
+    """Before 2018, six forecast UK districts 1% worse, and one missing price moved a neighbour twice as far."""
 
 
 class Channels:

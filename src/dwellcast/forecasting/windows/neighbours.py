@@ -16,6 +16,7 @@ def neighbour_mean(
     """The mean over the nearest other eligible regions that are present, and where there was at least one."""
     total, count = np.zeros(values.shape), np.zeros(values.shape, np.int8)
     if coordinates is not None:
+        from scipy.sparse import csr_array
         from scipy.spatial import KDTree
 
         points = on_sphere(coordinates)
@@ -26,8 +27,8 @@ def neighbour_mean(
                 continue
             nearest = pool[KDTree(points[pool]).query(points[placed], min(most + 1, len(pool)))[1]]
             others = nearest != placed[:, None]
-            for rows, chosen in zip(nearest.T, (others & (others.cumsum(1) <= most)).T, strict=True):
-                counted = present[rows, target] & chosen[:, None]
-                total[placed, target] += values[rows, target] * counted
-                count[placed, target] += counted
+            row, rank = np.nonzero(others & (others.cumsum(1) <= most))
+            links = csr_array((np.ones(len(row), np.int8), (placed[row], nearest[row, rank])), (len(values),) * 2)
+            total[:, target] = links @ (values[:, target] * present[:, target])
+            count[:, target] = links @ present[:, target]
     return total / np.maximum(count, 1), count > 0
