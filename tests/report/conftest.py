@@ -43,7 +43,8 @@ def homes(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
+    """One for all of a module's tests, since a new one costs more than most tests do."""
     lacking = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     try:
@@ -53,24 +54,30 @@ def browser():
     if program is None:
         lacking("the browser tests need chromium on the PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET.split())
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET.split())
+        yield browser.new_page(reduced_motion="reduce", offline=True)
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
-    """Opens HTML as a file. The test then fails on any console error, and on any request but for that file."""
-    context, faults, path = browser.new_context(reduced_motion="reduce", offline=True), [], tmp_path / "report.html"
+def visit(tab, tmp_path):
+    """Opens HTML as a file. The test then fails on any console error, and on any request but for such a file."""
+    faults, opened = [], []
+    listeners = {
+        "pageerror": lambda error: faults.append(error.stack),
+        "console": lambda message: message.type == "error" and faults.append(message.text),
+        "request": lambda request: request.url.startswith(opened[-1].as_uri()) or faults.append(request.url),
+    }
 
     def open_page(html, *, width=1280, fragment=""):
-        path.write_text(html, encoding="utf-8")
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 900})
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith(path.as_uri()) or faults.append(request.url))
-        page.goto(path.as_uri() + fragment)
-        return page
+        opened.append(tmp_path / f"report-{len(opened)}.html")
+        opened[-1].write_text(html, encoding="utf-8")
+        tab.set_viewport_size({"width": width, "height": 900})
+        tab.goto(opened[-1].as_uri() + fragment)
+        return tab
 
+    for event, listener in listeners.items():
+        tab.on(event, listener)
     yield open_page
-    context.close()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert faults == []
