@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dwellcast import ExKan, Panel, simulate
-from dwellcast.forecasting.windows.channels import MarketDefinition
 from dwellcast.forecasting.windows.log_panel import LogPanel, Rows
 from dwellcast.forecasting.windows.season import SeasonSettings, estimate_season
 from dwellcast.forecasting.windows.split import split_rows
@@ -27,10 +26,9 @@ def test_the_market_does_not_jump_when_a_dear_region_enters_or_a_month_is_missin
     np.testing.assert_allclose(history.market(np.array([39]), 40).values[0, 0], expected, atol=1e-12)
 
 
-def test_neighbours_are_the_nearest_across_the_date_line():
+def test_neighbours_are_the_six_nearest_across_the_date_line():
     logs = np.arange(9)[:, None] * 0.01 * np.arange(24) + 10
-    panel = of_logs(logs, coordinates=[[0, lon] for lon in (179, -179, -178, 178, 177, 176, -177, 0, 100)])
-    history = LogPanel(panel, MarketDefinition(neighbours=6))
+    history = LogPanel(of_logs(logs, coordinates=[[0, lon] for lon in (179, -179, -178, 178, 177, 176, -177, 0, 100)]))
     nearby = history.window(history.now(), 2).nearby
     np.testing.assert_allclose(nearby[0, 0], 0.035 - 0.04)
 

@@ -11,6 +11,7 @@ from scipy import signal, stats
 
 import dwellcast
 from dwellcast import DwellcastError, ExKan, Panel
+from dwellcast.forecasting.bands import Band, Reversion
 from dwellcast.forecasting.models.ex_kan.pretraining.examples import Augmentation, PriorExamples, draw_examples
 from dwellcast.forecasting.models.ex_kan.pretraining.vintages import Pretraining, tensors, train_vintages
 from dwellcast.forecasting.models.ex_kan.prior.network import KNOTS, QUANTILES, WEIGHTS, vintage
@@ -105,3 +106,12 @@ def test_the_underlying_price_has_neither_the_season_nor_the_last_months_noise()
     assert abs(errors.mean()) < 0.01
     assert errors.std() < 0.5 * 0.04
     assert ((columns["change"][:, -1] < 0) == (columns["chance_below_today"][:, -1] > 0.5)).all()
+
+
+def test_far_bands_are_drawn_toward_the_usual_width_and_near_ones_left_alone():
+    years, reversion = np.tile(np.arange(1, 61) / 12, (3, 1)), Reversion()
+    widths = np.array([[0.8], [1], [1.25]]) * reversion.yearly_width * years
+    factor = reversion.factor(Band.through(np.stack([-widths, -widths / 2, widths / 2, widths])), years)
+    np.testing.assert_allclose(factor[:, 0], 1, atol=0.01)
+    np.testing.assert_allclose(factor[:, 35], [0.8**-0.5, 1, 1.25**-0.5], atol=1e-3)
+    np.testing.assert_array_equal(factor[:, 59], factor[:, 35])

@@ -25,6 +25,29 @@ class Blend(NamedTuple):
     share: float
     limit: float
     """The conformal band is first held within this factor of the predictor's."""
+    reversion: Reversion
+
+
+class Reversion(NamedTuple):
+    """Neither calm nor turbulence lasts, so far bands are drawn toward the width that is usual in housing markets.
+
+        factor = (usual width / the 80% band's width) ^ (power * years ahead / `years`)
+
+    It was chosen by three-year backtests since 2000, on the sources that `docs/forecasting.md` lists.
+    """
+
+    yearly_width: float = 0.11
+    """In logs, for each year ahead. The first period's width, which is mostly noise, is added in squares."""
+    power: float = 0.5
+    years: float = 3
+    """Beyond this, the factor stays as it is."""
+    limit: float = 1.35
+
+    def factor(self, band: Band, years: Grid) -> Grid:
+        width = band.reach(BELOW, 0.8) + band.reach(ABOVE, 0.8) + 1e-12
+        usual = np.hypot(self.yearly_width * years, width[:, :1])
+        factor = ((usual / width) ** (self.power * years / self.years)).clip(1 / self.limit, self.limit)
+        return np.take_along_axis(factor, np.maximum((years <= self.years).cumsum(1) - 1, 0), 1)
 
 
 class Band(NamedTuple):

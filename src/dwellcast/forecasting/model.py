@@ -161,6 +161,7 @@ class FittedModel:
         bands = [spread.band(noise[:, t], ahead[:, t]) for t, spread in enumerate(self.bands)]
         if self.blend:
             bands[0] = bands[0].blended(Band.through(own.swapaxes(0, 1)), self.blend)
+            bands[0] = bands[0].times(self.blend.reversion.factor(bands[0], ahead[:, 0] / history.per_year))
         return [band.times(widening[:, t, None]) for t, band in enumerate(bands)]
 
     def _check_kind(self, history: LogPanel) -> None:

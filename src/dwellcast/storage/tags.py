@@ -9,6 +9,7 @@ CLASSES = {
     "FittedModel": "forecasting.model:FittedModel",
     "MarketDefinition": "forecasting.windows.channels:MarketDefinition",
     "Blend": "forecasting.bands:Blend",
+    "Reversion": "forecasting.bands:Reversion",
     "Spread": "forecasting.calibration:Spread",
     "BandSettings": "forecasting.calibration:BandSettings",
     "SeasonSettings": "forecasting.windows.season:SeasonSettings",

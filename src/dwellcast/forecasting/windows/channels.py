@@ -51,7 +51,13 @@ class MarketDefinition:
     least_outlier: float = 0.04
     """In logs. The regions of a smoothed index are so alike that a real boom would otherwise be an outlier."""
     neighbours: int = 18
-    """Before 2018, six forecast UK districts 1% worse, and one missing price moved a neighbour twice as far."""
+    least_neighbours: int = 6
+    neighbour_share: float = 0.2
+    """Between those numbers, this share of the regions. With six of 330 UK districts, errors before 2016 were 1%
+    higher, and a missing price moved a neighbour twice as far. With 18 of 40 US metros they were 3% higher."""
+
+    def neighbours_among(self, regions: int) -> int:
+        return min(max(int(self.neighbour_share * regions), self.least_neighbours), self.neighbours)
 
 
 class Channels:
@@ -94,7 +100,7 @@ class Channels:
         self._market = market_change.cumsum(-1)
         self.local = np.nan_to_num(np.take_along_axis(logs - self._market, self.source, -1))
         nearby, self._has_nearby = neighbour_mean(
-            coordinates, self.established, change, self._paired, definition.neighbours
+            coordinates, self.established, change, self._paired, definition.neighbours_among(len(logs))
         )
         self._nearby = (nearby - market_change) * self._has_nearby
 

@@ -86,7 +86,7 @@ class ExKan(Model):
             predictor = replace(predictor, prior=prior, from_prices=local.from_prices(), local_share=share)
             facts |= {"kan_vintage": prior.year, "kan_local_share": share}
             band_share = float(share_with_history(tuning.kan_band_share, history.length * frequency.value, tuning))
-            blend = Blend(band_share, tuning.band_limit)
+            blend = Blend(band_share, tuning.band_limit, tuning.band_reversion)
         return Learned(predictor, rows, past_market[rows.origin] + local.past_forecasts(horizon), facts, blend)
 
     def _fit_market(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from dwellcast.forecasting.bands import Reversion
 from dwellcast.forecasting.windows.season import SeasonSettings
 
 
@@ -119,5 +120,6 @@ class Tuning:
     """Its weight in the bands' widths. (B)"""
     band_limit: float = 2.5
     """The panel's own band is held within this factor of the KAN's, which keeps it sane far out. (B)"""
+    band_reversion: Reversion = Reversion()
     short_history: float = 24
     """With this many months of prices or fewer the KAN has all the weight, and at twice as many its usual share."""

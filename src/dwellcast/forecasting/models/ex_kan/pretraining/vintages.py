@@ -88,7 +88,10 @@ def tensors(vintages: Sequence[Prior]) -> dict[str, np.ndarray]:
 
 @compiled
 def _descend(
-    weights: Weights, inputs: Float[Array, "step row input"], outcomes: Float[Array, "step row knot"], plan: Pretraining
+    weights: Weights,
+    inputs: Float[np.ndarray, "step row input"],
+    outcomes: Float[np.ndarray, "step row knot"],
+    plan: Pretraining,
 ) -> Weights:
     is_spline = (np.arange(len(weights.edges)) >= inputs.shape[-1])[:, None]
     decay = Weights(
