@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from traceback import clear_frames
 from typing import TYPE_CHECKING
 
 from dwellcast.errors import DwellcastError
@@ -126,6 +127,7 @@ def _buffered(path: Path, *wrapped: type[Exception]) -> Iterator[BytesIO]:
     try:
         yield (buffer := BytesIO())
     except wrapped as error:
+        clear_frames(error.args[0].__traceback__)  # A half-written archive must be let go before its buffer is.
         raise error.args[0] from None
     path.write_bytes(buffer.getbuffer())
 

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dwellcast import output
 from dwellcast.cli import terminal
+from dwellcast.cli.options import all_written, beside
 from dwellcast.cli.sources import reads_sources
 from dwellcast.detection.registry import DEFAULT, DETECTORS
-from dwellcast.wording import counted
 
 if TYPE_CHECKING:
     from dwellcast.reading.result import Reading
@@ -31,19 +30,11 @@ def anomalies(
     from dwellcast.api.anomalies import anomalies
     from dwellcast.detection.result import BRIEF
 
-    paths = []
-    if out:
-        output.check_table_target(out, reading.paths)
-        paths = [out, out.with_stem(f"{out.stem}-episodes")]
-        output.check_table_target(paths[1], reading.paths)
+    paths = beside(out, ["episodes"], reading.paths)
     result = anomalies(reading, method=method, threshold=threshold)
     regions = result.to_polars()
-    written = list(zip(paths, (regions, result.episodes()), strict=False))
-    for path, table in written:
-        output.write_table(table, path)
-    terminal.say("\n".join(result.lines()))
-    for path, table in written:
-        terminal.say(f"Wrote {counted(len(table), 'row')} to {path}.")
+    closing = all_written(dict(zip(paths, (regions, result.episodes()), strict=False)))
+    terminal.say("\n".join(result.lines()) + closing)
     if not out and result.flagged.any():
         terminal.say()
         terminal.show_table(regions.filter("flagged").select("^(region|name)$", *BRIEF))

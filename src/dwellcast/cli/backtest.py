@@ -9,7 +9,7 @@ import typer
 
 from dwellcast import output
 from dwellcast.cli import terminal
-from dwellcast.cli.options import Horizon, Scheduler, TableFile, deliver
+from dwellcast.cli.options import Horizon, Scheduler, TableFile, all_written, written
 from dwellcast.cli.sources import reads_sources
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.registry import BASELINES, DEFAULT
@@ -47,9 +47,9 @@ def backtest(
         predictions=bool(predictions),
         scheduler=scheduler,
     )
+    closing = written(result.to_polars(), out)
     if predictions and result.predictions is not None:
-        output.write_table(result.predictions, predictions)
-        terminal.say(f"Wrote {len(result.predictions):,} predictions to {predictions}.")
+        closing += all_written({predictions: result.predictions})
     terminal.say(f"Horizons 1 to {result.horizon}, refitted at {', '.join(result.cutoffs)}.\n")
     terminal.show_table(result.summary().drop("rows"), most=100)
-    deliver(result.to_polars(), out)
+    terminal.say(closing)

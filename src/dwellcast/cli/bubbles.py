@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dwellcast import output
 from dwellcast.cli import terminal
+from dwellcast.cli.options import all_written, beside
 from dwellcast.cli.sources import reads_sources
-from dwellcast.wording import counted
 
 if TYPE_CHECKING:
     from dwellcast.reading.result import Reading
@@ -48,22 +47,12 @@ def bubbles(
     """Find where prices are rising explosively, and date peaks and troughs."""
     from dwellcast.api.bubbles import bubbles, covariate_names, only_series
 
-    paths = []
-    if out:
-        output.check_table_target(out, reading.paths)
-        paths = [out, *(out.with_stem(f"{out.stem}-{part}") for part in _BESIDE)]
-    for path in paths[1:]:
-        output.check_table_target(path, reading.paths)
+    paths = beside(out, _BESIDE, reading.paths)
     name = only_series(covariate_names(reading)) if against else None
     result = bubbles(reading, against=name, critical=critical, lags=lags, window=window)
     tables = (result.to_polars, result.episodes, result.cycles, result.sequence)
-    written = [(path, table()) for path, table in zip(paths, tables, strict=False)]
-    # The longest goes first, so that one too long for a workbook leaves the others as they were.
-    for path, table in reversed(written):
-        output.write_table(table, path)
-    terminal.say("\n".join(result.lines()))
-    for path, table in written:
-        terminal.say(f"Wrote {counted(len(table), 'row')} to {path}.")
+    closing = all_written({path: table() for path, table in zip(paths, tables, strict=False)})
+    terminal.say("\n".join(result.lines()) + closing)
     if not out and result.explosive.any():
         terminal.say()
         terminal.show_table(result.to_polars().filter("explosive").select("^(region|name|since|statistic|above_norm)$"))

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from dwellcast import output
-from dwellcast.cli import terminal
 from dwellcast.forecasting.registry import DEFAULT, MODELS
+from dwellcast.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -26,13 +27,22 @@ Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask c
 TableFile = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table as .csv, .parquet or .xlsx.")]
 
 
-def deliver(table: pl.DataFrame, out: Path | None) -> None:
-    terminal.say(written(table, out))
+def beside(out: Path | None, names: Iterable[str], inputs: Sequence[output.PathLike]) -> list[Path]:
+    """`out` and the files NAME-name beside it, checked before any work is done. Without `out` there are none."""
+    if out is None:
+        return []
+    output.check_table_target(out, inputs)
+    paths = [out.with_stem(f"{out.stem}-{name}") for name in names]
+    for path in paths:
+        output.check_table_target(path, inputs)
+    return [out, *paths]
 
 
 def written(table: pl.DataFrame, out: Path | None) -> str:
     """Write the table if a file was named. Returns what became of it, to be printed last."""
-    if out is None:
-        return f"\nPass --out FILE to write all {len(table):,} rows."
-    output.write_table(table, out)
-    return f"\nWrote {len(table):,} rows to {out}."
+    return f"\nPass --out FILE to write all {len(table):,} rows." if out is None else all_written({out: table})
+
+
+def all_written(tables: Mapping[Path, pl.DataFrame]) -> str:
+    output.write_tables(tables)
+    return "".join(f"\nWrote {counted(len(table), 'row')} to {path}." for path, table in tables.items())

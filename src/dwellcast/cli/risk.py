@@ -10,11 +10,10 @@ import typer
 
 from dwellcast import output
 from dwellcast.cli import terminal
-from dwellcast.cli.options import ModelUnlessSaved, SavedModel
+from dwellcast.cli.options import ModelUnlessSaved, SavedModel, all_written, beside
 from dwellcast.cli.sources import reads_sources
 from dwellcast.downside.settings import HOME_SPREAD, PATHS
 from dwellcast.errors import DwellcastError
-from dwellcast.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -71,14 +70,12 @@ def risk(
     from dwellcast.reading.surroundings.series import split
 
     homes = None if book is None else read_book(book, reading, book_columns, options)
-    beside = ["paths", *(_BOOK_TABLES if homes else ()), *(["record"] if track_record else [])]
+    names = ["paths", *(_BOOK_TABLES if homes else ()), *(["record"] if track_record else [])]
     inputs = [*reading.paths, *(homes.side.paths if homes else ()), str(split(shock or "")[0]), load or ""]
-    files = {"samples": samples} if samples else {}
-    if out:
-        output.check_table_target(out, inputs)
-        files |= {"risk": out} | {name: out.with_stem(f"{out.stem}-{name}") for name in beside}
-    for path in files.values():
-        output.check_table_target(path, inputs)
+    files = dict(zip(["risk", *names], beside(out, names, inputs), strict=False))
+    if samples:
+        output.check_table_target(samples, inputs)
+        files["samples"] = samples
     if len({path.resolve() for path in files.values()}) < len(files):
         raise DwellcastError("--samples names a file that --out writes. Give it its own.")
     result = risk(
@@ -97,8 +94,7 @@ def risk(
         load=load,
     )
     makers = _tables(result)
-    tables = {path: makers[name]() for name, path in files.items()}
-    output.write_tables(tables)
+    closing = all_written({path: makers[name]() for name, path in files.items()})
 
     terminal.say("\n".join([*about_prices(reading.data), *result.lines(), ""]))
     _show_ranking(result)
@@ -111,11 +107,7 @@ def risk(
         terminal.say("\n".join(["", *result.track_record.lines(), ""]))
         headings = {"chance_given": "chance given", "mean_chance": "mean chance, %", "share_came": "came, %"}
         terminal.show_table(_in_percent(result.track_record.to_polars()).rename(headings))
-    terminal.say()
-    for path, table in tables.items():
-        terminal.say(f"Wrote {counted(len(table), 'row')} to {path}.")
-    if not out:
-        terminal.say("Pass --out FILE to write the whole tables.")
+    terminal.say(closing if out else f"{closing}\nPass --out FILE to write the whole tables.")
 
 
 def _tables(result: Risk) -> dict[str, Callable[[], pl.DataFrame]]:

@@ -7,7 +7,7 @@ import typer
 
 from dwellcast import output
 from dwellcast.cli import terminal
-from dwellcast.cli.options import deliver
+from dwellcast.cli.options import written
 
 
 def simulate(
@@ -26,7 +26,8 @@ def simulate(
 
     output.check_table_target(out)
     result = simulate(regions=regions, months=months, sales=sales, elasticity=elasticity, seed=seed)
+    closing = written(result.panel.to_polars() if isinstance(result, Simulation) else result.sales.table, out)
     if isinstance(result, Simulation):
         truth = ", ".join(f"{result.true_response(horizon)[-1]:.4f} at {horizon}" for horizon in (1, 3, 6, 12))
         terminal.say(f"The true P<-V response, by months ahead: {truth}.")
-    deliver(result.panel.to_polars() if isinstance(result, Simulation) else result.sales.table, out)
+    terminal.say(closing)

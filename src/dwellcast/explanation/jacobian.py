@@ -22,6 +22,8 @@ from dwellcast.parallel import in_threads
 
 HEADLINE_PERIODS = 3
 _STEP = 1e-6
+_RISES = 256
+"""At a time: few enough for their windows to stay in the processor's cache."""
 _STABLE_DEVIATIONS = 4
 Lags = Bool[np.ndarray, "row cause lag period"]
 """The periods of a window that each lag stands for."""
@@ -153,16 +155,29 @@ def _nudged(subject: _Subject, rise: Float[Array, "row cause period"], as_market
 def _differenced(
     predictor: Predictor, subject: _Subject, is_lag: Lags, as_market: bool, steps: int | None
 ) -> tuple[Float[np.ndarray, "row effect horizon"], Float[np.ndarray, "1+replica row effect horizon cause lag"]]:
-    """Replicas are differenced only in the headline's lags."""
+    """Each rise of each row is a row of its own. Replicas are differenced only in the headline's lags."""
     still = predictor.each(_nudged(subject, np.zeros(is_lag[:, :, 0].shape), as_market), steps)
-    slopes = np.zeros((*still.shape, *is_lag.shape[1:3]))
-    for cause, lag in zip(*np.nonzero(is_lag.any((0, 3))), strict=True):
-        rise = np.zeros(is_lag[:, :, 0].shape)
-        rise[:, cause] = _STEP * is_lag[:, cause, lag]
-        windows = (_nudged(subject, sign * rise, as_market) for sign in (1, -1))
-        up, down = (predictor.each(w, steps) if lag < HEADLINE_PERIODS else predictor(w, steps)[None] for w in windows)
-        slopes[: len(up), ..., cause, lag] = (up - down) / (2 * _STEP)
-    return still[0], slopes
+    slopes, rises = np.zeros((*is_lag.shape[:3], len(still), *still.shape[2:])), np.argwhere(is_lag.any(-1))
+
+    def alone(window: Window, steps: int | None) -> np.ndarray:
+        return predictor(window, steps)[None]
+
+    for forecast, headline in ((predictor.each, True), (alone, False)):
+        own = rises[(rises[:, 2] < HEADLINE_PERIODS) == headline]
+        for start in range(0, len(own), _RISES):
+            row, cause, lag = own[start : start + _RISES].T
+            rise = _STEP * is_lag[row, :, lag] * (np.arange(is_lag.shape[1]) == cause[:, None])[..., None]
+            part = _rows_of(subject, row)
+            up, down = (forecast(_nudged(part, sign * rise, as_market), steps) for sign in (1, -1))
+            slopes[row, cause, lag, : len(up)] = (up - down).swapaxes(0, 1) / (2 * _STEP)
+    return still[0], slopes.transpose(3, 0, 4, 5, 1, 2)
+
+
+def _rows_of(tree: Any, rows: np.ndarray) -> Any:
+    """Of every array in nested named tuples."""
+    if isinstance(tree, tuple):
+        return type(tree)(*(_rows_of(part, rows) for part in tree))
+    return tree if tree is None else tree[rows]
 
 
 def _traced(

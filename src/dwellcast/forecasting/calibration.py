@@ -123,8 +123,7 @@ def _spread(
     volatility = _volatility(scaled, origin, history, settings)
     expected = settings.fade(volatility, steps[:, None], history.per_year)
     plain, standardised = (
-        np.stack([_quantiles(each[i, known[i]], origins[i] / step, settings) for i, step in enumerate(steps)])
-        for each in (scaled, scaled / expected[:, origin])
+        _quantiles(each, origins[:reach] / steps, settings) for each in (scaled, scaled / expected[:, origin])
     )
     # A crash that ends a calm spell gives the standardised errors a long tail, which says nothing of rougher times.
     quantiles = np.minimum(standardised, settings.most_stretch * plain / np.minimum(expected[:, -1], 1)[:, None, None])
@@ -138,9 +137,11 @@ def _volatility(
     scaled: Float[np.ndarray, "horizon row"], origin: np.ndarray, history: LogPanel, settings: BandSettings
 ) -> Float[np.ndarray, " period"]:
     """At each period, a fading mean of the scaled errors that had come in, the nearer horizons counting for more."""
-    step, row = np.nonzero(np.isfinite(scaled[: history.per_year]))
-    falls, weight = origin[row] + step + 1, 1 / (step + 1)
-    total, count = (np.bincount(falls, weight * part, history.length) for part in (np.abs(scaled[step, row]), 1))
+    sizes = np.abs(scaled[: history.per_year])
+    known, steps = np.isfinite(sizes), np.arange(1, len(sizes) + 1)[:, None]
+    falls = np.minimum(origin + steps, history.length - 1).ravel()
+    parts = np.where(known, sizes, 0), known
+    total, count = (np.bincount(falls, (part / steps).ravel(), history.length) for part in parts)
     # Periods without errors do not age the others, so a series that stops early keeps its last volatility.
     scored = np.cumsum(count > 0)
     decay = 0.5 ** (np.arange(history.length + 1) / (settings.half_life * history.per_year))
@@ -150,19 +151,23 @@ def _volatility(
 
 
 def _quantiles(
-    errors: Float[np.ndarray, " row"], stretches: float, settings: BandSettings
-) -> Float[np.ndarray, "side level"]:
+    errors: Float[np.ndarray, "horizon row"], stretches: Float[np.ndarray, " horizon"], settings: BandSettings
+) -> Float[np.ndarray, "horizon side level"]:
     """Conformal half-widths, widened for how few separate `stretches` of time they rest on, then tilted."""
-    count, normal = len(errors), ndtri(_TAILS)
+    count, normal = np.isfinite(errors).sum(1, keepdims=True), ndtri(_TAILS)
     rank = np.minimum(np.ceil((count + 1) * LEVELS[1:]).astype(int), count)
-    width = np.maximum(np.sort(np.abs(errors))[rank - 1], LEVELS[1:] / 10) * _widening(round(max(2 * stretches, 3), 1))
+    width = np.maximum(np.take_along_axis(np.sort(np.abs(errors)), rank - 1, 1), LEVELS[1:] / 10)
+    width *= [_widening(round(max(2 * each, 3), 1)) for each in stretches]
     # Errors that all had one sign leave no small ones. Inside the 80% band, the density is kept from dipping.
-    inner = LEVELS[1:] <= 0.8
-    width[inner] = np.minimum(width, normal * (width / normal)[inner][-1])[inner]
+    inner = np.count_nonzero(LEVELS[1:] <= 0.8)
+    width[:, :inner] = np.minimum(width, normal * (width / normal)[:, [inner - 1]])[:, :inner]
     ordered = np.sort(errors)
-    low, middle, high = (ordered[np.rint((count - 1) * p).astype(int)] for p in (1 - _TAILS, np.array(0.5), _TAILS))
+    low, middle, high = (
+        np.take_along_axis(ordered, np.rint((count - 1) * p).astype(int), 1) for p in (1 - _TAILS, 0.5, _TAILS)
+    )
     skew = settings.skew_share * (high + low - 2 * middle) / (high - low + 1e-12)
-    return np.hstack([np.zeros((2, 1)), np.maximum.accumulate(width * (1 + np.outer([-1, 1], skew)), axis=1)])
+    sides = np.maximum.accumulate(np.stack([width * (1 - skew), width * (1 + skew)], axis=1), axis=-1)
+    return np.pad(sides, ((0, 0), (0, 0), (1, 0)))
 
 
 @lru_cache(4096)

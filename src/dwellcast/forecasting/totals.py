@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from dwellcast.data.gaps import carried_forward
 from dwellcast.data.panel import Panel
 from dwellcast.forecasting.bands import Band, Grid
 from dwellcast.forecasting.columns import Bases, band_columns, change_columns, region_notes
@@ -20,6 +21,8 @@ from dwellcast.forecasting.windows.window import from_logs, held_to, to_logs
 
 MARKET = "the whole market"
 _YEARS = 10
+_INDEX_BELOW = 1000
+"""Prices in no currency that are mostly under this are taken for an index."""
 
 
 class Aggregate(NamedTuple):
@@ -44,7 +47,7 @@ def aggregates(panel: Panel) -> list[Aggregate]:
         names, member = np.unique(labels, return_inverse=True)
         counted = np.bincount(member, priced & np.isnan(sales)) == 0
         weight = priced * (
-            np.where(counted[member], np.nan_to_num(sales), 1) if panel.weights is None else panel.weights
+            np.where(counted[member], np.nan_to_num(sales), _equally(panel)) if panel.weights is None else panel.weights
         )
         # A group whose regions all weigh nothing still has a price.
         weight = np.where(np.bincount(member, weight)[member] > 0, weight, priced)
@@ -77,6 +80,12 @@ def with_totals(forecast: Forecast, *, levels: Sequence[float] = ()) -> Forecast
     columns = {name: np.vstack([part.columns[name] for part in parts]) for name in parts[0].columns}
     notes = tuple(note for part in parts for note in part.notes)
     return replace(forecast, totals=replace(parts[0], panel=panel, columns=columns, notes=notes))
+
+
+def _equally(panel: Panel) -> Float[np.ndarray, " region"] | float:
+    """An index's level only says how far it has come from its base, so there it is the changes that count equally."""
+    latest = carried_forward(panel.price)[:, -1]
+    return np.nan_to_num(1 / latest) if panel.currency is None and np.nanmedian(latest) < _INDEX_BELOW else 1
 
 
 def _sales(panel: Panel) -> Float[np.ndarray, " region"]:
