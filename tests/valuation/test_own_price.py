@@ -36,3 +36,17 @@ def test_two_flats_on_central_park_south(shared):
     for found in (latest(verb, sales) for verb in ("value", "reconstruct")):
         flats = [found[f"220 CENTRAL PARK SOUTH, {flat}"] for flat in ("64", "19B")]
         np.testing.assert_allclose(np.log(flats), np.log([75e6, 5e6]), atol=0.25)
+
+
+def test_homes_that_are_done_up_and_resold_do_not_lift_those_that_are_kept():
+    rng, count, flips = np.random.default_rng(0), 1600, 200
+    worth, day = rng.lognormal(12, 0.2, count), rng.integers(1800, size=count)
+    home, day = (
+        np.append(np.arange(count), np.arange(flips)),
+        np.append(day, day[:flips] + rng.integers(90, 300, flips)),
+    )
+    price = worth[home] * np.where(np.arange(count + flips) < count, 1, 1.3) * rng.lognormal(0, 0.03, count + flips)
+    sales = {"date": np.datetime64("2018-01-01") + day, "price": price, "unit": [f"House {each}" for each in home]}
+    found = dwellcast.value(pl.DataFrame(sales).filter(day < 1800)).to_polars()
+    lately = found.filter(pl.col("last_sold") > date(2022, 3, 1))
+    assert (lately["value"] / lately["last_price"]).median() == pytest.approx(1, abs=0.04)

@@ -82,6 +82,12 @@ def test_a_home_in_no_known_region_and_traits_with_awkward_names(town):
     assert {"region", "effect", "rank_given"} <= set(found.comparables_of(0).columns)
 
 
+def test_a_street_where_nothing_sold_is_noted(town):
+    sales = town.sales.head(250).with_columns(street=pl.format("Street {}", (pl.col("lat") * 1000).cast(int)))
+    notes = dwellcast.value(sales, homes=pl.DataFrame({"street": [sales["street"][0], "Stret 1"]})).figures["note"]
+    assert notes.str.contains("no sale has this street").to_list() == [False, True]
+
+
 def test_a_known_home_needs_only_its_name(town):
     name = town.sales["unit"][0]
     alone, described = town.value({"unit": name.upper()}).figures, town.result.to_polars().filter(unit=name)

@@ -65,7 +65,9 @@ def value(
         warnings: tuple[str, ...] = (f"{counted(unnamed, 'sale')} name no home, and have no row.",) * bool(unnamed)
     else:
         found = read_homes(homes, like=reading)
-        table, given, paths, warnings = found.table, found.given, found.paths, found.warnings
+        table, given, paths = found.table, found.given, found.paths
+        # A page that is forwarded should not show the user's folders.
+        warnings = tuple(warning.replace(found.name, Path(found.name).name) for warning in found.warnings)
     if save is not None:
         output.check_target(save, [*reading.paths, *paths, *filter(None, [load])])
 

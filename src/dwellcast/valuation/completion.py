@@ -59,6 +59,9 @@ def completed(homes: pl.DataFrame, market: Market, evidence: Evidence, layout: L
         elif trait.scale != "age":
             _note_beyond_range(trait, values, coefficients, evidence, caveats)
         homes = homes.with_columns(pl.when(pl.Series(~np.isnan(values))).then(trait.name))
+    for name in (name for name in layout.places[1:] if name != "building"):
+        strange = homes[name].is_in(sold[name].unique().implode()).not_().fill_null(False)
+        caveats.note(f"no sale has this {name}", strange.to_numpy())
     homes = _filled(homes, market, evidence, layout, caveats)
 
     wild, key = market.sales.filter("_wild"), pl.struct("region", home=home_key(sold))

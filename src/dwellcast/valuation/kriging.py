@@ -126,6 +126,11 @@ class Neighbourhoods:
         """Whether each neighbour is in each of the home's places."""
         return (self.homes.keys[:, None] == self.neighbours.keys).mT & self.real
 
+    @property
+    def months_held(self) -> PerHome:
+        """Since each home's own last sale; infinite without one."""
+        return np.min((self.homes.month - self.neighbours.month).T, axis=1, where=self.same[0], initial=np.inf)
+
     def factors(self, settings: ValuationSettings) -> tuple[np.ndarray, np.ndarray]:
         """For all pairs among each home, which comes first, and its neighbours."""
         points = self.homes.before(self.neighbours)

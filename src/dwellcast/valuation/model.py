@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
 from dwellcast.parallel import in_threads, one_blas_thread
+from dwellcast.reconstruction.history import column
+from dwellcast.reconstruction.index.keyed import medians
 from dwellcast.reconstruction.index.survey import IndexModel
 from dwellcast.reconstruction.traits import Kind, Number, localities
 from dwellcast.valuation.completion import UNLIKE, Caveats, completed
@@ -50,6 +53,8 @@ class ValuationModel:
     """Among the sales that the trees learned from."""
     least_likeness: float
     """Of a sale to the likest of its neighbours, in all but a few in a thousand."""
+    resale_premium: tuple[float, ...]
+    """What the trees add to the median home, at each of the `held_months` since its last sale."""
 
 
 class Estimates(NamedTuple):
@@ -106,6 +111,7 @@ class Valuer:
             trees=Trees(corrections=(), share=0, spread=(), widths=NORMAL_WIDTHS),
             resales=0,
             least_likeness=0,
+            resale_premium=(),
         )
         with progress.task("Learning from the sales"), one_blas_thread():
             return cls(model=start, market=market, evidence=evidence)._fitted()
@@ -139,7 +145,31 @@ class Valuer:
         trees = Trees.fit(inputs, self._kinds, residual - mean, np.sqrt(variance), fold, settings)
         least = float(np.quantile(likest, 0.002)) / 2
         model = replace(self.model, covariance=covariance, trees=trees, resales=int(resold.sum()), least_likeness=least)
-        return replace(self, model=model)
+        premium = replace(self, model=model)._resale_premium()
+        return replace(self, model=replace(model, resale_premium=premium))
+
+    def _resale_premium(self) -> tuple[float, ...]:
+        """Homes that resell soon have often been done up, so the trees expect a gain of any that sold lately.
+
+        Most are simply kept. So the gain is measured on the homes of recent sales, valued now, and is taken off again.
+        """
+        market, evidence, model, settings = self.market, self.evidence, self.model, self.model.settings
+        table, knots, count = evidence.sales.table, settings.held_months, len(evidence.residual)
+        since = market.last_day - timedelta(knots[-1] * MONTH_DAYS)
+        recent = table.filter(pl.col("date") > since, column(table, "unit", pl.String).is_not_null())
+        if recent.is_empty():
+            return (0.0,) * len(knots)
+        sample = recent.bottom_k(settings.premium_sales, by="_draw").sort("_draw").with_columns(date=market.last_day)
+        homes = Described.of(sample, market, model.layout, settings, first=count + 1)
+        own = self._own_inputs(homes)
+
+        def predict(part: slice) -> tuple[np.ndarray, ...]:
+            found = evidence.krige(homes[part], np.full(len(own[part]), count), model.covariance)
+            return found.around.months_held, model.trees.correction(self._inputs(own[part], found))
+
+        months, correction = _in_chunks(predict, len(sample))
+        nearest = np.abs(months[:, None].clip(max=knots[-1]) - knots).argmin(axis=1)
+        return (*np.fmax(medians(correction, nearest, len(knots))[:-1], 0).tolist(), 0.0)
 
     def appraise(self, homes: pl.DataFrame, days: Float[np.ndarray, " day"]) -> Appraisal:
         """On these days since 1970. The trees judge each home as it is at the end of the sales."""
@@ -177,6 +207,7 @@ class Valuer:
         correction[sold] = model.trees.correction(self._inputs(own, unsold)[sold])
         # Trees that saw few resales cannot know that a home's own price makes their correction needless.
         needed = 1 - np.sum(found.weights, axis=1, where=found.around.same[0])
+        as_known -= np.interp(found.around.months_held, model.settings.held_months, model.resale_premium)
         learned = model.resales / (model.resales + model.settings.prior_resales)
         with_history = learned * as_known + (1 - learned) * needed * correction
         now = found.around.homes.expanded(-2).expanded(-2)

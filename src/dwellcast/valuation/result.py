@@ -149,7 +149,7 @@ class Valuation(Result):
             lines += [f"Note: {note}." for note in notes]
         elif len(notes):
             unlike = notes.str.contains(UNLIKE, literal=True).sum()
-            lines.append(f"Homes with a note: {len(notes):,}, of which {unlike:,} are {UNLIKE}.")
+            lines.append(f"Homes with a note: {len(notes):,}, with {unlike:,} {UNLIKE}.")
         return lines + [f"Note: {warning}" for warning in self.warnings]
 
     def sentence(self, row: int) -> str:

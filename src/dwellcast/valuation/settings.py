@@ -11,7 +11,7 @@ class ValuationSettings:
     their last year. The error is flat around each: halving or doubling one moved it by under half a percent.
     """
 
-    neighbours: int = 20
+    neighbours: int = 24
     """The earlier sales that a home's local effects are predicted from."""
     candidates: tuple[int, int, int] = (12, 14, 40)
     """Those are chosen from this many of its own last sales, of the last in each place, and of the nearest."""
@@ -33,6 +33,9 @@ class ValuationSettings:
     """Of the Student t whose likelihood the variances maximise."""
     prior_resales: int = 100
     """The resales at which the data count for half in the trees' view of a home's own sales."""
+    held_months: tuple[float, ...] = (6, 18, 30, 42, 54)
+    """Knots of the premium on a quick resale, which is nil from the last. It is measured on `premium_sales` homes."""
+    premium_sales: int = 1500
     variance_sales: int = 2000
     variance_steps: int = 15
     variance_prior: float = 3
@@ -40,11 +43,11 @@ class ValuationSettings:
     tree_sales: int = 25_000
     """The trees learn from this many of the latest sales, and none from the first `warm_up` of all."""
     warm_up: float = 0.3
-    folds: int = 3
-    trees: int = 150
+    folds: int = 4
+    trees: int = 220
     leaves: int = 47
     leaf_sales: int = 25
-    rate: float = 0.07
+    rate: float = 0.055
     huber: float = 1.0
     """In robust standard deviations of the errors."""
     lead_months: float = 1.5

@@ -20,7 +20,7 @@ from dwellcast.valuation.settings import ValuationSettings
 Inputs = Float[np.ndarray, "home input"]
 _LEAST_SALES = 300
 # Each set of trees grows on one thread, so that every machine grows the same.
-_SHARED = {"verbosity": -1, "num_threads": 1, "force_col_wise": True, "feature_fraction": 0.8, "extra_trees": True}
+_SHARED = {"verbosity": -1, "num_threads": 1, "force_col_wise": True, "feature_fraction": 0.5, "extra_trees": True}
 _SHARED |= {"max_bin": 127, "cat_smooth": 20, "lambda_l2": 10}
 _SPREAD = {"objective": "gamma", "learning_rate": 0.08, "num_leaves": 7, "min_data_in_leaf": 100, "num_trees": 80}
 
