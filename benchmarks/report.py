@@ -6,18 +6,14 @@ python benchmarks/report.py --open DIR/report.html    only the page
 """
 
 import argparse
-import os
 import shutil
-import subprocess
-import sys
-import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
+from timing import COMMAND, simulated, whole_process
 
-COMMAND = [sys.executable, "-m", "dwellcast"]
 QUIET = "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run"
 REPEATS = 3
 PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"
@@ -36,17 +32,6 @@ CHOOSE = f"""async () => {{
   {PAINTED}
   return (performance.now() - start) / 1000;
 }}"""
-
-
-def time_run(words, folder):
-    """With an empty cache, so that everything is compiled again."""
-    start, cold = time.perf_counter(), os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
-    process = subprocess.Popen([*COMMAND, "run", *words, "--out", folder], env=cold, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("the run failed")
-    wall, processor = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    print(f"run: {wall:.1f} s, {processor:.1f} s of processor time, {usage.ru_maxrss / 2**20:.2f} GB at most")
 
 
 def time_page(path):
@@ -73,8 +58,7 @@ if __name__ == "__main__":
         folder = Path(name)
         if options.simulate:
             size = ["--regions", options.simulate[0], "--months", options.simulate[1]]
-            words.insert(0, folder / "simulated.parquet")
-            subprocess.run([*COMMAND, "simulate", *size, "--out", words[0]], check=True, stdout=subprocess.DEVNULL)
+            words.insert(0, simulated(folder / "simulated.parquet", *size))
         if not options.open:
-            time_run(words, folder)
+            whole_process("run", *COMMAND, "run", *words, "--out", folder)
         time_page(options.open or folder / "report.html")

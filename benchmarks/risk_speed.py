@@ -6,12 +6,13 @@ Each case runs as the command and from Python, in a process of its own. `largest
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+from timing import COMMAND, whole_process
 
 CASES = {
     "small": (30, 1000),
@@ -55,7 +56,7 @@ def from_python(folder):
 
     def timed(name, work):
         wall, cpu, answer = time.perf_counter(), time.process_time(), work()
-        print(f"{name} {time.perf_counter() - wall:.2f} s ({time.process_time() - cpu:.2f})", end=", ")
+        print(f"{name} {time.perf_counter() - wall:.2f} s ({time.process_time() - cpu:.2f})")
         return answer
 
     reading = dwellcast.inspect(folder / "panel.parquet")
@@ -64,17 +65,6 @@ def from_python(folder):
     if (path := folder / "book.csv").exists():
         past = underlying_logs(drawn.history)
         timed("book", lambda: exposure(read_book(path, reading), drawn, past, None, HomeSettings()).to_polars())
-
-
-def measured(name, *arguments, shown=False):
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, text=True) as process:
-        said = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{name} failed")
-    wall, cpu, peak = time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
-    print(f"  {name}: {said * shown}in all {wall:.1f} s ({cpu:.1f}), peak {peak:.2f} GB", flush=True)
 
 
 if __name__ == "__main__":
@@ -91,5 +81,5 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as folder:
             subprocess.run([sys.executable, __file__, case, "--step", "prepare", "--folder", folder], check=True)
             book = ["--book", f"{folder}/book.csv"] if CASES[case][1] else []
-            measured("command", "-m", "dwellcast", "risk", f"{folder}/panel.parquet", *book, "--out", f"{folder}/r.csv")
-            measured("Python", __file__, "--step", "python", "--folder", folder, shown=True)
+            whole_process("command", *COMMAND, "risk", f"{folder}/panel.parquet", *book, "--out", f"{folder}/r.csv")
+            whole_process("Python", sys.executable, __file__, "--step", "python", "--folder", folder, stdout=None)

@@ -199,3 +199,14 @@ def test_crashes_after_calm_do_not_stretch_the_band_beyond_the_record():
     steps = rng.normal(0, 0.01, (20, 168)) * np.where(MONTH % 24 < 12, 0.05, 1)
     steps[:, 12::24] -= 0.03
     assert max(widths(steps)) < 1.5 * np.quantile(np.abs(steps), 0.95)
+
+
+def test_a_national_rate_moves_the_regions_that_swing_more_by_more():
+    rng = np.random.default_rng(0)
+    swing, rate = rng.normal(0, 0.004, 168).cumsum(), 5 + rng.normal(0, 0.1, 168).cumsum()
+    logs = np.linspace(0.3, 2, 8)[:, None] * 3 * swing + rng.normal(0, 0.001, (8, 168))
+    panel = of_logs(logs, covariates={"mortgage rate": np.tile(rate, (8, 1))})
+    table = dwellcast.explain(panel, what_if="rates +1 point").what_if.filter(horizon=12)
+    moves = table["price_change"].to_numpy()
+    assert (np.diff(moves) < 0).all()
+    assert moves[-1] < 2 * moves[0] < 0

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import jax
 import numpy as np
 import pytest
 
@@ -17,6 +18,14 @@ def examples(rows, seed, sign=1):
 
 def fit(training, validation):
     return training.fit(lambda s: KAN([2, 4, 1], seed=s), absolute_error, examples(1500, 0), validation)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def optimised():
+    """Rounding grows in training, so these tests need the code that users get, and not the quickly compiled one."""
+    jax.config.update("jax_disable_most_optimizations", False)
+    yield
+    jax.config.update("jax_disable_most_optimizations", True)
 
 
 @pytest.fixture(scope="module")

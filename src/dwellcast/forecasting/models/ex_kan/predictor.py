@@ -249,7 +249,7 @@ class ExKanPredictor(Predictor):
         path = MarketPath(*(part[:, row] for part in path))
         return _Market(
             path,
-            covariates[row],
+            covariates,
             adjusted.calendar[row],
             adjusted.removed[row],
             prices[row],

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +62,7 @@ def region_cycle(
 
 
 def network_inputs(region: Cycle, market: Cycle, quarterly: bool) -> Float[np.ndarray, "row input"]:
-    """Each is of the order of one. `INPUT_NAMES` names them."""
+    """Each is of the order of one."""
     scale = region.scale
 
     def of(cycle: Cycle) -> list[np.ndarray]:
@@ -82,18 +81,6 @@ def network_inputs(region: Cycle, market: Cycle, quarterly: bool) -> Float[np.nd
         np.full(len(scale), float(quarterly)),
     ]
     return np.column_stack([*of(region), *of(market), *context])
-
-
-_OF_A_CYCLE = [
-    *(f"growth {start} to {end} months back" for start, end in pairwise(_LAGS)),
-    *("fall from the peak", "rise from the trough", *(f"boom over {years} years" for years in _MEAN_YEARS)),
-    *("roughness", "autocorrelation"),
-]
-INPUT_NAMES = (
-    *_OF_A_CYCLE,
-    *(f"the market's {name}" for name in _OF_A_CYCLE),
-    *("scale", "unsteadiness", "the market's scale", "noise", "last residual", "length of history", "quarterly"),
-)
 
 
 def _months(seen: Bool[np.ndarray, "row period"]) -> PerRow:
