@@ -15,6 +15,11 @@ SALES = simulate_sales(regions=2, months=30, buildings=8).sales
 EDGES = ["price_lo95", "price_lo80", "price", "price_hi80", "price_hi95"]
 
 
+@pytest.fixture(scope="module")
+def own():
+    return forecast_units(SALES, 3)
+
+
 def regional(change, spread):
     """Three months at `change` times the last value of the index."""
     panel = regional_panel(SALES)
@@ -36,8 +41,8 @@ def test_every_unit_gets_every_month_with_ordered_bands():
     assert ((table["chance_of_fall"] > 0.5) == (table["growth"] < 0)).all()
 
 
-def test_units_follow_the_regional_forecast_and_its_uncertainty():
-    own, flat = forecast_units(SALES, 3), forecast_units(SALES, 3, regional(1, 0.01))
+def test_units_follow_the_regional_forecast_and_its_uncertainty(own):
+    flat = forecast_units(SALES, 3, regional(1, 0.01))
     np.testing.assert_allclose(flat["price"], own["price"], rtol=0.03)
     crash, unsure = forecast_units(SALES, 3, regional(0.7, 0.01)), forecast_units(SALES, 3, regional(0.7, 0.5))
     np.testing.assert_allclose(crash["price"], 0.7 * flat["price"])
@@ -45,9 +50,9 @@ def test_units_follow_the_regional_forecast_and_its_uncertainty():
     assert crash["chance_of_fall"].min() > 0.99 and unsure["chance_of_fall"].max() < 0.85
 
 
-def test_a_region_without_a_forecast_follows_its_own_trend():
+def test_a_region_without_a_forecast_follows_its_own_trend(own):
     partial = forecast_units(SALES, 3, regional(2, 0.01).filter(region="Region 1"))
-    assert_frame_equal(partial.filter(region="Region 2"), forecast_units(SALES, 3).filter(region="Region 2"))
+    assert_frame_equal(partial.filter(region="Region 2"), own.filter(region="Region 2"))
 
 
 def test_one_month_of_sales_gives_prices_but_no_growth():

@@ -14,7 +14,7 @@ from dwellcast.data.sales import Sales
 from dwellcast.reconstruction.index import survey as surveys
 from dwellcast.reconstruction.index.settings import INDEX
 from dwellcast.reconstruction.index.survey import DEFAULT, FILTERED, Base, IndexModel, Survey, first_marks
-from dwellcast.reconstruction.traits import Number, learn_kinds, learn_numbers
+from dwellcast.reconstruction.traits import Number, Trait, learn_kinds, learn_numbers
 from dwellcast.wording import counted, in_prose, listed
 
 
@@ -105,7 +105,7 @@ def describe(sales: Sales, *, base: str | None = None) -> str:
 def trait_names(sales: Sales) -> list[str]:
     """What the hedonic regression allows for, as a reader would call it."""
     table = sales.table.gather_every(1 + len(sales.table) // 50_000)
-    traits = (*learn_numbers(table, sales.traits), *learn_kinds(sales.table, sales.traits))
+    traits: tuple[Trait, ...] = (*learn_numbers(table, sales.traits), *learn_kinds(sales.table, sales.traits))
     ages = {trait.name for trait in traits if isinstance(trait, Number) and trait.scale == "age"}
     return [f"age (from {name})" if name in ages else name for name in dict.fromkeys(trait.name for trait in traits)]
 
