@@ -124,11 +124,13 @@ class Survey:
 
     def portions(self, model: IndexModel | None = None) -> Iterator[Portion]:
         """Each portion finds the market's path from its own regions. The first estimates the model for all."""
-        first, *others = self.hands
-        with progress.task("Indexing", len(self.hands)) as advance:
-            yield (portion := self._portion(first, model))
-            advance(1)
-            for each in in_threads(partial(self._portion, model=portion.model), others):
+        hands = self.hands
+        with progress.task("Indexing", len(hands)) as advance:
+            if model is None:
+                yield (portion := self._portion(hands[0], None))
+                model, hands = portion.model, hands[1:]
+                advance(1)
+            for each in in_threads(partial(self._portion, model=model), hands):
                 yield each
                 advance(1)
 
