@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -52,6 +52,13 @@ def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[A
 
     with one_blas_thread(), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), initializer=begin) as pool:
         yield from pool.map(work, jobs)
+
+
+@contextmanager
+def meanwhile(work: Callable[[], Answer]) -> Iterator[Future[Answer]]:
+    """Work that uses one core, done in a thread beside this block."""
+    with one_blas_thread(), ThreadPoolExecutor(1) as pool:
+        yield pool.submit(copy_context().run, work)
 
 
 @contextmanager

@@ -167,3 +167,11 @@ def test_the_page_names_only_the_files_that_were_used(tmp_path):
     analysis = run(tmp_path)
     assert "salaries_2026" in repr(analysis.reading)
     assert ("prices.csv" in analysis.to_html(), "salaries_2026" in analysis.to_html()) == (True, False)
+
+
+def test_a_very_large_panels_track_record_is_a_samples_and_says_so(monkeypatch):
+    monkeypatch.setattr("dwellcast.api.run._MOST_TESTED", 5)
+    analysis = dwellcast.run(dwellcast.simulate(regions=8, months=40).panel, model="drift")
+    assert analysis.backtest.to_polars().filter(horizon=1)["rows"].max() == 5 * len(analysis.backtest.cutoffs)
+    assert "on a random 5 of the regions" in analysis.to_html()
+    assert analysis.to_polars()["region"].n_unique() == 8

@@ -2,29 +2,34 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
-from dwellcast import output, progress
+from dwellcast import output, parallel, progress
 from dwellcast.api import fitting
 from dwellcast.api.inspect import inspect
 from dwellcast.api.sources import about_prices, as_panel, vintages
 from dwellcast.data.panel import Panel
-from dwellcast.detection.detector import can_detect
+from dwellcast.data.sales import Sales
+from dwellcast.detection.detector import Detector, can_detect
 from dwellcast.detection.registry import DEFAULT as DEFAULT_DETECTOR
 from dwellcast.detection.registry import get_detector
+from dwellcast.detection.result import Anomalies
 from dwellcast.downside.assess import assess
 from dwellcast.downside.settings import LEAST_DRAWS, PATHS
 from dwellcast.errors import DwellcastError
-from dwellcast.evaluation.backtest import can_backtest, walk_forward
+from dwellcast.evaluation.backtest import Backtest, can_backtest, walk_forward
 from dwellcast.explanation.result import Explanation
+from dwellcast.exuberance.result import Bubbles
 from dwellcast.exuberance.search import can_find_bubbles, find_bubbles
 from dwellcast.forecasting.model import Model, check_levels, forecastable
 from dwellcast.forecasting.registry import BASELINES, get_model
 from dwellcast.forecasting.totals import with_totals
 from dwellcast.forecasting.trends import trends
+from dwellcast.forecasting.windows.log_panel import LogPanel
 from dwellcast.reading import own_outputs
 from dwellcast.reading.options import ReadOptions, Source
 from dwellcast.reconstruction.busiest import busiest_units
@@ -35,6 +40,8 @@ from dwellcast.report.outlook.parts import PAGE, TABLES
 
 _MOST_DRAWS = 24_000_000
 """Of the downside's prices. A large panel gets fewer paths, so that they stay a small part of the run."""
+_MOST_TESTED = 3000
+"""The track record of a larger panel is that of a random sample of its regions."""
 
 
 def run(
@@ -62,31 +69,34 @@ def run(
     panel = as_panel(reading.data)
     if earlier:
         changes.known_to(earlier, panel)
-    with progress.task("Fitting"):
-        fitted = fitting.ready(kind.with_spread() if chosen is kind else chosen, panel, horizon)
-        forecast = with_totals(fitted.forecast(panel, levels=levels), levels=levels)
-    assert forecast.totals is not None
+    with parallel.meanwhile(partial(_strange, get_detector(DEFAULT_DETECTOR), panel)) as strange:
+        with progress.task("Fitting"):
+            history = LogPanel.of(panel)  # While this is held, the sections share it.
+            fitted = fitting.ready(kind.with_spread() if chosen is kind else chosen, history.panel, horizon)
+            forecast = with_totals(fitted.forecast(panel, levels=levels), levels=levels)
+        assert forecast.totals is not None
+        backtest = _track_record(kind, reading.data, panel, fitted.horizon)
+        anomalies, bubbles = strange.result()
 
-    vintage, moved = vintages(reading.data, panel), None
+    moved = None
     if earlier:
         moved = changes.compare(fitted, forecast, earlier)
     elif (known := changes.before_newest(panel)) >= panel.frequency.per_year:
-        moved = changes.since_last_period(fitted, forecast, vintage(known).known)
-    models = [kind, *(get_model(name) for name in BASELINES if name != kind.name)]
+        moved = changes.since_last_period(fitted, forecast, vintages(reading.data, panel)(known).known)
     paths = int(np.clip(_MOST_DRAWS // forecast.columns["price"].size, LEAST_DRAWS, PATHS))
     analysis = Analysis(
         reading=reading,
         about_prices=tuple(about_prices(reading.data)),
         forecast=forecast,
-        trends={"regions": trends(forecast), "totals": trends(forecast.totals)},
         changes=moved,
         risk=assess(forecast, paths=paths),
-        bubbles=find_bubbles(panel) if can_find_bubbles(panel) else None,
-        anomalies=get_detector(DEFAULT_DETECTOR).detect(panel) if can_detect(panel) else None,
+        trends={"regions": trends(forecast), "totals": trends(forecast.totals)},
+        bubbles=bubbles,
+        anomalies=anomalies,
         explanation=Explanation(fitted=fitted, panel=panel, rows=np.arange(len(panel.regions)))
         if kind.differentiable
         else None,
-        backtest=walk_forward(panel, models, horizon=fitted.horizon, vintage=vintage) if can_backtest(panel) else None,
+        backtest=backtest,
         units=busiest_units(reading.data),
     )
     if out is not None:
@@ -96,6 +106,19 @@ def run(
 
         save_model(fitted, save)
     return analysis
+
+
+def _strange(detector: Detector, panel: Panel) -> tuple[Anomalies | None, Bubbles | None]:
+    anomalies = detector.detect(panel) if can_detect(panel) else None
+    return anomalies, find_bubbles(panel) if can_find_bubbles(panel) else None
+
+
+def _track_record(model: Model, data: Panel | Sales, panel: Panel, horizon: int) -> Backtest | None:
+    if isinstance(data, Panel) and len(data.regions) > _MOST_TESTED:
+        data = data.select(np.sort(np.random.default_rng(0).choice(len(data.regions), _MOST_TESTED, replace=False)))
+        panel = as_panel(data)
+    models = [model, *(get_model(name) for name in BASELINES if name != model.name)]
+    return walk_forward(panel, models, horizon=horizon, vintage=vintages(data, panel)) if can_backtest(panel) else None
 
 
 def _check_targets(out: output.PathLike | None, save: output.PathLike | None, inputs: Sequence[Path]) -> None:

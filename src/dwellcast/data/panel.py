@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from difflib import get_close_matches
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -176,6 +177,10 @@ class Panel(Result):
     def span(self, first: int, end: int) -> Panel:
         """The periods from column `first` up to `end`. A scenario, which follows the last period, is left off."""
         return replace(self, start=self.day(first), scenario={}, **self._grids_at(np.s_[:, first:end]))
+
+    @cached_property
+    def prices_alone(self) -> Panel:
+        return replace(self, volume=None, covariates={}, scenario={}, coordinates=None)
 
     def select(self, rows: NDArray[np.integer]) -> Panel:
         """The regions at these rows."""

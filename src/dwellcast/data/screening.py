@@ -6,6 +6,7 @@ Only the panel that is given is looked at, so a backtest screens each cutoff afr
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -40,10 +41,17 @@ class Screen:
     """With fewer, there is no market to compare a region with, and its steps count as shared."""
 
 
-def screened(panel: Panel, screen: Screen = Screen()) -> Panel:
+_SCREENED: WeakKeyDictionary[Panel, Panel] = WeakKeyDictionary()
+
+
+def screened(panel: Panel) -> Panel:
     """The panel as the verbs take it, with `corrections` saying what was changed. It is never screened twice."""
-    if panel.corrections is not None:
-        return panel
+    if panel.corrections is None and panel not in _SCREENED:
+        _SCREENED[panel] = _corrected(panel, Screen())
+    return _SCREENED.get(panel, panel)
+
+
+def _corrected(panel: Panel, screen: Screen) -> Panel:
     logs, year = np.log(panel.price), panel.frequency.per_year
     splices, found = _shared_steps(logs, year, screen)
     wrong, steps = _oddities(logs + splices, year, screen, screen.least_price, screen.most_price)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 from jaxtyping import Float
 from scipy.fft import dct, idct
@@ -19,7 +17,7 @@ _STIFFNESS = np.geomspace(1e-4, 0.3, 12)
 
 def price_history(panel: Panel) -> LogPanel:
     """The panel's prices alone."""
-    return LogPanel(replace(panel, volume=None, covariates={}, scenario={}, coordinates=None))
+    return LogPanel.of(panel.prices_alone)
 
 
 def underlying_logs(history: LogPanel) -> Logs:

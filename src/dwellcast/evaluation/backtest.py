@@ -41,6 +41,7 @@ class Backtest(Result):
     cutoffs: tuple[str, ...]
     """The last period that each fit could see."""
     horizon: int
+    regions: int
     table: pl.DataFrame
     predictions: pl.DataFrame | None = None
     """If they were asked for: each forecast that was scored, beside what happened."""
@@ -115,6 +116,7 @@ def walk_forward(
     return Backtest(
         cutoffs=tuple(panel.label(length - 1) for length in lengths),
         horizon=horizon,
+        regions=len(panel.regions),
         table=_pooled(pl.concat(scores)).with_columns(_named(models)),
         predictions=pl.concat(made).sort("model", maintain_order=True).with_columns(_named(models))
         if predictions

@@ -68,7 +68,7 @@ def weighting(panel: Panel) -> str:
 def with_totals(forecast: Forecast, *, levels: Sequence[float] = ()) -> Forecast:
     """Add the market's forecast, and each of the panel's groups'. Sales add up, and prices are averaged."""
     counted = np.isfinite(forecast.columns["volume"]).any()
-    history = LogPanel(forecast.panel if counted else replace(forecast.panel, volume=None))
+    history = LogPanel.of(forecast.panel if counted else forecast.panel.prices_alone)
     shared, underlying = loadings(history), underlying_price(history)
     parts = [
         _total(forecast, history, mean, levels, _uncancelled(forecast, shared, underlying, mean))

@@ -1,6 +1,5 @@
 """What stands beside the forecast change of each region's underlying price: its range, its past, and its sales'."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +29,8 @@ class Trends(NamedTuple):
 
 
 def trends(forecast: Forecast) -> Trends:
-    prices = replace(forecast.panel, volume=None, covariates={}, scenario={}, coordinates=None)
-    now, columns = underlying_price(LogPanel(prices)), forecast.columns
+    prices = forecast.panel.prices_alone
+    now, columns = underlying_price(LogPanel.of(prices)), forecast.columns
     edges = np.log([columns[edge] / columns["price"] for edge in ("price_lo80", "price_hi80")])
     lasting = (edges * now.lasting_share(price_band(forecast)))[..., forecast.ahead - 1]
     low, high = (1 + forecast.year_ahead("change")) * np.exp(lasting) - 1

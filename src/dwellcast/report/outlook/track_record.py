@@ -86,4 +86,6 @@ def track_record_section(analysis: Parts) -> dict[str, Any] | None:
             }
     cutoffs = [when(panel, at) for at in range(panel.length) if panel.label(at) in backtest.cutoffs]
     ahead = counted(backtest.horizon, panel.frequency.noun)
-    return {"cutoffs": cutoffs, "ahead": ahead, "targets": targets, "rules": RULES} if targets else None
+    sample = f"{backtest.regions:,}" if backtest.regions < len(panel.regions) else None
+    section = {"cutoffs": cutoffs, "ahead": ahead, "sample": sample, "targets": targets, "rules": RULES}
+    return section if targets else None
