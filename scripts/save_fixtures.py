@@ -36,6 +36,11 @@ def main() -> None:
         model = replace(model, training=replace(model.training, epochs=3)) if hasattr(model, "training") else model
         result = dwellcast.forecast(panel, model=model, save=path)
         result.to_polars().drop("note").write_parquet(path.with_suffix(".parquet"))
+    if not (path := folder / "valuation.safetensors").exists():
+        sales = dwellcast.simulate(sales=True, regions=1, months=24).sales.to_polars()
+        sales.write_parquet(folder / "sales.parquet")
+        values = dwellcast.value(sales, homes=sales.drop("date", "price").head(20), save=path).to_polars()
+        values.select("^value.*$").write_parquet(path.with_suffix(".parquet"))
 
 
 if __name__ == "__main__":

@@ -3,9 +3,11 @@ from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 
+import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 from safetensors.numpy import save_file
 
 import dwellcast
@@ -81,3 +83,10 @@ def test_a_loaded_model_trains_nothing_for_totals_and_names_what_it_cannot_use(t
     table = dwellcast.forecast(more, load=tmp_path / "model.safetensors", market=True).to_polars()
     assert set(table["level"]) == {"region", "market"}
     assert set(table.filter(level="region")["note"]) == {"the model was fitted without inventory"}
+
+
+@pytest.mark.parametrize("path", Path(__file__).parents[1].glob("forecasting/saved/v*/valuation.safetensors"))
+def test_valuation_models_saved_in_every_format_so_far_give_the_same_values(path):
+    sales, expected = pl.read_parquet(path.with_name("sales.parquet")), pl.read_parquet(path.with_suffix(".parquet"))
+    made = dwellcast.value(sales, homes=sales.drop("date", "price").head(20), load=path).to_polars()
+    assert_frame_equal(made.select(expected.columns), expected, rel_tol=1e-4)

@@ -76,26 +76,25 @@ def run(
             forecast = with_totals(fitted.forecast(panel, levels=levels), levels=levels)
         assert forecast.totals is not None
         backtest = _track_record(kind, reading.data, panel, fitted.horizon)
-        anomalies, bubbles = strange.result()
-
-    moved = None
+        risk = assess(forecast, paths=int(np.clip(_MOST_DRAWS // forecast.columns["price"].size, LEAST_DRAWS, PATHS)))
+        explanation = Explanation(fitted=fitted, panel=panel, rows=np.arange(len(panel.regions)))
+        if kind.differentiable:
+            explanation.elasticities  # noqa: B018 (worked out now, while the other thread is busy)
+    (anomalies, bubbles), moved = strange.result(), None
     if earlier:
         moved = changes.compare(fitted, forecast, earlier)
     elif (known := changes.before_newest(panel)) >= panel.frequency.per_year:
         moved = changes.since_last_period(fitted, forecast, vintages(reading.data, panel)(known).known)
-    paths = int(np.clip(_MOST_DRAWS // forecast.columns["price"].size, LEAST_DRAWS, PATHS))
     analysis = Analysis(
         reading=reading,
         about_prices=tuple(about_prices(reading.data)),
         forecast=forecast,
-        changes=moved,
-        risk=assess(forecast, paths=paths),
         trends={"regions": trends(forecast), "totals": trends(forecast.totals)},
+        changes=moved,
+        risk=risk,
         bubbles=bubbles,
         anomalies=anomalies,
-        explanation=Explanation(fitted=fitted, panel=panel, rows=np.arange(len(panel.regions)))
-        if kind.differentiable
-        else None,
+        explanation=explanation if kind.differentiable else None,
         backtest=backtest,
         units=busiest_units(reading.data),
     )

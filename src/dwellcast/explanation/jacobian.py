@@ -89,7 +89,8 @@ def edge_elasticities(
 def _relative(found: Float[np.ndarray, "row effect cause 1+lag+replica horizon"], lags: int) -> Elasticities:
     """Models forecast log(value + offset). This turns their slopes into those of log(value)."""
     factor = 1 - OFFSETS[: found.shape[1], None, None, None] * np.exp(-found[:, :, :, :1])
-    slopes = (found[:, :, :, 1:] / np.where(factor > 0, factor, np.nan)).swapaxes(-1, -2)
+    found[:, :, :, 1:] /= np.where(factor > 0, factor, np.nan)
+    slopes = found[:, :, :, 1:].swapaxes(-1, -2)
     return Elasticities(slopes[..., :lags], slopes[..., lags:])
 
 
@@ -159,10 +160,7 @@ def _differenced(
     still = predictor.each(_nudged(subject, np.zeros(is_lag[:, :, 0].shape), as_market), steps)
     slopes, rises = np.zeros((*is_lag.shape[:3], len(still), *still.shape[2:])), np.argwhere(is_lag.any(-1))
 
-    def alone(window: Window, steps: int | None) -> np.ndarray:
-        return predictor(window, steps)[None]
-
-    for forecast, headline in ((predictor.each, True), (alone, False)):
+    for forecast, headline in ((predictor.each, True), (predictor.without_replicas().each, False)):
         own = rises[(rises[:, 2] < HEADLINE_PERIODS) == headline]
         for start in range(0, len(own), _RISES):
             row, cause, lag = own[start : start + _RISES].T

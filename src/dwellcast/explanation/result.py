@@ -127,7 +127,7 @@ class Explanation(Result):
             np.sort(np.random.default_rng(0).permutation(len(origin))[:_REGIME_ROWS])
         )
         row, keys = self._keys(len(rows.origin))
-        found = elasticities(self._predictor, history, rows, HEADLINE_PERIODS, together=True)
+        found = elasticities(self._predictor.without_replicas(), history, rows, HEADLINE_PERIODS, together=True)
         table = regimes_at(history, rows)[row].with_columns(
             **keys, value=found.response[..., : self.fitted.horizon].ravel()
         )

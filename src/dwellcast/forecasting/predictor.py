@@ -68,6 +68,10 @@ class Predictor(ABC):
         """The forecast, then any distances from it that the predictor knows: to its 95% and 80% bands' four edges."""
         return np.array(self(window, steps))[:, :, None]
 
+    def without_replicas(self) -> Self:
+        """The same forecasts, and quicker if its replicas can be left out."""
+        return self
+
     def each(self, window: Window, steps: int | None = None) -> Float[Array, "1+replica row target horizon"]:
         """The forecast, then each replica's."""
         return self(window, steps)[None]

@@ -16,6 +16,9 @@ from dwellcast.data.medians import median, robust_deviation
 from dwellcast.forecasting.windows.neighbours import neighbour_mean
 from dwellcast.forecasting.windows.window import Influence, LogSeries, Window, changes
 
+_LEAST_SHARE = 2e-4
+"""A region with less of the market is taken not to move it, so that the market is not worked out anew for each."""
+
 
 class Rows(NamedTuple):
     """Pairs of a region and the last period that a forecast for it may see, as positions in the panel."""
@@ -26,7 +29,7 @@ class Rows(NamedTuple):
     def select(self, which: np.ndarray | slice) -> Rows:
         return Rows(self.region[which], self.origin[which])
 
-    def chunks(self, size: int = 512) -> list[Rows]:
+    def chunks(self, size: int = 1024) -> list[Rows]:
         """Few enough rows at a time for their windows to stay in the processor's cache."""
         return [self.select(slice(start, start + size)) for start in range(0, len(self.origin), size)]
 
@@ -144,6 +147,7 @@ class Channels:
     def influence(self, rows: Rows, length: int) -> Influence:
         """For the same periods as `window`."""
         share = _cut(self._paired, rows, length) * _cut(self._weight, rows.of_market(), length)
+        share[share < _LEAST_SHARE] = 0
         return Influence(share, _cut(self._has_nearby, rows, length))
 
     def following(self, rows: Rows, horizon: int) -> tuple[np.ndarray, np.ndarray]:

@@ -115,15 +115,19 @@ class ExKanPredictor(Predictor):
         return replace(panel, covariates={name: panel.covariates[name] for name in self.covariates})
 
     def __call__(self, window: Window, steps: int | None = None) -> Logs:
-        alone = replace(self, market=self.market._replace(replicas=None), linear=self.linear[:1])
-        return alone.each(window, steps)[0]
+        return self.without_replicas().each(window, steps)[0]
+
+    def without_replicas(self) -> ExKanPredictor:
+        splines = self.splines and self.splines._replace(coefficients=self.splines.coefficients[:1])
+        return replace(self, market=self.market._replace(replicas=None), linear=self.linear[:1], splines=splines)
 
     def each(self, window: Window, steps: int | None = None) -> Float[np.ndarray, "1+replica row target horizon"]:
         return self._logs(self._state(window, steps))
 
     def with_quantiles(self, window: Window, steps: int) -> Float[np.ndarray, "row target 1+quantile horizon"]:
-        state = self._state(window, steps)
-        logs = self._logs(state)[0, :, :, None]
+        alone = self.without_replicas()
+        state = alone._state(window, steps)
+        logs = alone._logs(state)[0, :, :, None]
         if state.kan is None:
             return logs
         distances = np.delete(state.kan - state.kan[:, MEDIAN, None], MEDIAN, axis=1)

@@ -110,7 +110,7 @@ def _descend(
             jnp.maximum(QUANTILES[:, None] * error, (QUANTILES[:, None] - 1) * error) * jnp.isfinite(outcomes)[:, None]
         ).mean()
 
-    def step(state: tuple[Weights, Any], batch: tuple[Array, Array]) -> tuple[tuple[Weights, Any], None]:
+    def step(state: tuple[Weights, Any], batch: tuple[Any, Any]) -> tuple[tuple[Weights, Any], None]:
         updates, moments = optimiser.update(jax.grad(pinball)(state[0], *batch), state[1], state[0])
         return (optax.apply_updates(state[0], updates), moments), None
 
