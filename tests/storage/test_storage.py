@@ -85,7 +85,7 @@ def test_a_loaded_model_trains_nothing_for_totals_and_names_what_it_cannot_use(t
     assert set(table.filter(level="region")["note"]) == {"the model was fitted without inventory"}
 
 
-@pytest.mark.parametrize("path", Path(__file__).parents[1].glob("forecasting/saved/v*/valuation.safetensors"))
+@pytest.mark.parametrize("path", sorted(Path(__file__).parents[1].glob("*/saved/v*/valuation.safetensors")))
 def test_valuation_models_saved_in_every_format_so_far_give_the_same_values(path):
     sales, expected = pl.read_parquet(path.with_name("sales.parquet")), pl.read_parquet(path.with_suffix(".parquet"))
     made = dwellcast.value(sales, homes=sales.drop("date", "price").head(20), load=path).to_polars()

@@ -29,7 +29,8 @@ class LogPanel(Channels):
         self.panel, self.definition, self.drivers = panel, definition, None
         if panel.covariates:
             planned = max((grid.shape[1] for grid in panel.scenario.values()), default=1)
-            self._planned, self._has_scenario = planned + self.length - 1 - self.edge.min(), bool(panel.scenario)
+            self._has_scenario = bool(panel.scenario)
+            self._planned = planned + (self.length - 1 - self.edge.min()) * self._has_scenario
             values = np.full((len(panel.regions), len(panel.covariates), self.length + planned), np.nan)
             for place, (name, past) in enumerate(panel.covariates.items()):
                 path = np.hstack([past, panel.scenario.get(name, past[:, :0])])
