@@ -21,7 +21,6 @@ def tuned(**changes):
 
 VARIANTS = {
     "without the pretrained KAN": ExKan(pretrained=False),
-    "without the ridge regression": tuned(penalty_rows=inf),
     "without seasons": tuned(season=replace(ExKan.tuning.season, shrinkage=inf)),
     "with the market's rules weighted equally": tuned(sharpness=0),
     "with a spline layer fitted to the panel": ExKan(splines=True),

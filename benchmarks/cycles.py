@@ -48,7 +48,7 @@ def errors(panel, model):
         yield made.drop_nulls("actual").select(
             "year",
             pl.col("region").replace_strict(falling).alias("falling"),
-            100 * (pl.col("^price(_(lo|hi)80)?$") / pl.col("actual")).clip(1e-3).log(),
+            (pl.col("^price(_(lo|hi)80)?$") / pl.col("actual")).clip(1e-3).log() * 100,
         )
 
 

@@ -80,7 +80,7 @@ class Tuning:
     input_bound: float = 8.0
     """Inputs level off at this many deviations, so one wild value cannot carry a forecast away."""
     penalty_rows: float = 300
-    """The ridge penalty weighs as much as this many rows, or less in a small sample. At infinity nothing is learned."""
+    """The ridge penalty weighs as much as this many rows, or less in a small sample."""
     ridge_steps: int = 8
     refits: int = 4
     """Fits on ever more of the past, for out-of-sample errors from most of it."""
