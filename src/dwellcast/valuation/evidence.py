@@ -59,7 +59,6 @@ class Evidence:
     sales: Described
     residual: Float[np.ndarray, " sale"]
     """The log price less the index and the traits."""
-    weight: Float[np.ndarray, " sale"]
     settings: ValuationSettings
     tiers: Float[np.ndarray, " edge"]
     ledgers: tuple[_Ledger, ...]
@@ -71,7 +70,7 @@ class Evidence:
         deal = pl.struct("region", "date", "price", home=home_key(market.sales))
         apart = deal.is_first_distinct() | home_key(market.sales).is_null() if market.gives_days else pl.lit(True)
         table = market.sales.filter(~pl.col("_wild") & apart)
-        sales, weight = Described.of(table, market, layout, settings, first=1), table["_weight"].to_numpy()
+        sales = Described.of(table, market, layout, settings, first=1)
         # Where a home's area is unknown, an unusual price is more likely its size than noise, and so will last.
         best = table.select(pl.col("_weight").max().over(pl.Series(sales.points.keys[0])).clip(upper_bound=1))
         unsized = table.with_columns(column(table, "area", pl.Float64))["area"].is_null().to_numpy()
@@ -83,7 +82,6 @@ class Evidence:
         return cls(
             sales=sales,
             residual=residual,
-            weight=weight * own_variance,
             settings=settings,
             tiers=tiers,
             ledgers=tuple(_Ledger.of(keys, residual) for keys in _groups(sales, tiers)),
@@ -107,19 +105,35 @@ class Evidence:
             rows=rows,
             real=rows >= 0,
             residual=self.residual[rows],
-            weight=self.weight[rows],
+            weight=np.ones(rows.shape),
             averages=np.column_stack([ledger.mean(span, self.settings.averaged) for ledger, span in spans.items()]),
+            stock=self._stock(homes, known, list(spans.items())[1 : len(sold.keys) - 2]),
         )
 
     def krige(self, homes: Described, known: Int[np.ndarray, " home"], covariance: Covariance) -> Kriging:
         around = self.around(homes, known, covariance)
-        return Kriging(around, covariance.of(*around.factors(self.settings)), covariance.noise)
+        plain = Kriging(around, covariance.of(*around.factors(self.settings)), covariance.noise)
+        return plain.reweighed(self.settings.neighbour_degrees)
 
     def nearest(self, position: Float[np.ndarray, "axis home"]) -> tuple[np.ndarray, Int[np.ndarray, " home"]]:
         """The kilometres to each home's nearest sale, and its row."""
         reach = 2 * min(self.settings.kilometres)
         distance, rows = self.trees[0].query(position.T / reach)
         return np.asarray(distance) * reach, np.asarray(rows)
+
+    def _stock(
+        self, homes: Described, known: Int[np.ndarray, " home"], places: list[tuple[_Ledger, np.ndarray]]
+    ) -> Float[np.ndarray, "home figure"]:
+        """Each place's share of the sales and its homes' worth; in the finest, how the home's numbers compare."""
+        figures = [np.empty((len(known), 0))]
+        for turn, (ledger, span) in enumerate(places):
+            rows, width = ledger.latest(span, self.settings.averaged).T, 1 if turn else None
+            theirs = np.where(rows[..., None] >= 0, self.sales.numbers[rows, :width], np.nan)
+            count = np.sum(~np.isnan(theirs), axis=0)
+            mean, own = np.nansum(theirs, axis=0) / np.where(count, count, np.nan), homes.numbers[:, :width]
+            figures += [(span[1] - span[0]) / known.clip(1), mean[:, 0], own - mean]
+            figures += [] if turn else [own - np.fmax.reduce(theirs, axis=0)]
+        return np.column_stack(figures)
 
     def _candidates(self, homes: Described, known: Int[np.ndarray, " home"], spans: dict[_Ledger, np.ndarray]) -> Rows:
         """Each sale once, the latest first."""

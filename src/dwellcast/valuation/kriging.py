@@ -120,6 +120,8 @@ class Neighbourhoods:
     weight: Neighbours
     averages: Float[np.ndarray, "home group"]
     """The mean of the latest residuals in each of the home's places and tiers, which reaches beyond its neighbours."""
+    stock: Float[np.ndarray, "home figure"]
+    """How many homes sell in its building and localities, and what they are like."""
 
     @property
     def same(self) -> Bool[np.ndarray, "place home neighbour"]:
@@ -173,6 +175,16 @@ class Kriging:
     def variance(self) -> PerHome:
         """Of one sale."""
         return self.noise + (self.covariance[0, 0] - np.sum(self.weights * self.cross, axis=1)).clip(0)
+
+    def reweighed(self, degrees: float) -> Kriging:
+        """With each neighbour weighed, as under a Student t, by its error when it is predicted from the others.
+
+        No later sale has a say, so a past sale is valued just as a home to come is.
+        """
+        around, precision = self.around, np.linalg.inv(self._among)
+        diagonal = precision.diagonal(axis1=1, axis2=2)
+        squared = np.einsum("hij,hj->hi", precision, around.residual * around.real) ** 2 / diagonal
+        return replace(self, around=replace(around, weight=(degrees + 1) / (degrees + squared)))
 
     def without_own_sales(self) -> Kriging:
         return replace(self, around=replace(self.around, real=self.around.real & ~self.around.same[0]))

@@ -108,7 +108,7 @@ class Valuer:
             index=market.model,
             layout=layout,
             covariance=Covariance.start(evidence.sales.points, evidence.residual, settings),
-            trees=Trees(corrections=(), share=0, spread=(), widths=NORMAL_WIDTHS),
+            trees=Trees(corrections="", share=0, spread="", widths=NORMAL_WIDTHS),
             resales=0,
             least_likeness=0,
             resale_premium=(),
@@ -131,7 +131,7 @@ class Valuer:
         draw = sales.table["_draw"].to_numpy()
 
         some = np.argsort(draw, kind="stable")[: settings.variance_sales]
-        sample = evidence.around(sales[some], known[some], self.model.covariance)
+        sample = evidence.krige(sales[some], known[some], self.model.covariance).around
         covariance = self.model.covariance.estimated(sample, residual[some], settings)
 
         def predict(part: slice) -> tuple[np.ndarray, ...]:
@@ -141,8 +141,8 @@ class Valuer:
 
         own = self._own_inputs(sales)
         inputs, mean, variance, resold, likest = _in_chunks(predict, len(rows))
-        fold = (draw % np.uint64(settings.folds)).astype(int)
-        trees = Trees.fit(inputs, self._kinds, residual - mean, np.sqrt(variance), fold, settings)
+        half = (draw % np.uint64(2)).astype(bool)
+        trees = Trees.fit(inputs, self._kinds, residual - mean, np.sqrt(variance), half, settings)
         least = float(np.quantile(likest, 0.002)) / 2
         model = replace(self.model, covariance=covariance, trees=trees, resales=int(resold.sum()), least_likeness=least)
         premium = replace(self, model=model)._resale_premium()
@@ -227,9 +227,8 @@ class Valuer:
 
     def _inputs(self, own: Inputs, found: Kriging) -> Inputs:
         theirs, first = self.evidence.sales.numbers[found.around.rows], self._kinds
-        return np.hstack(
-            [own, from_neighbours(found, own[:, first : first + theirs.shape[2]], theirs)], dtype=np.float32
-        )
+        compared = own[:, first : first + theirs.shape[2]]
+        return np.hstack([own, from_neighbours(found, compared, theirs, self.model.settings)], dtype=np.float32)
 
     def _own_inputs(self, homes: Described) -> Inputs:
         """Categories, then numbers, then where and when. A home without coordinates stands amid its region."""

@@ -31,6 +31,10 @@ class ValuationSettings:
     """What a difference in kind counts as, beside the difference in its effect."""
     degrees: float = 5
     """Of the Student t whose likelihood the variances maximise."""
+    neighbour_degrees: float = 3
+    """Of the Student t that weighs each of a home's neighbours by how well it agrees with the others."""
+    slope_prior: float = 0.02
+    """A trait's local slope is halved where its effect varies by this much among the neighbours, in log price."""
     prior_resales: int = 100
     """The resales at which the data count for half in the trees' view of a home's own sales."""
     held_months: tuple[float, ...] = (6, 18, 30, 42, 54)
@@ -43,8 +47,10 @@ class ValuationSettings:
     tree_sales: int = 25_000
     """The trees learn from this many of the latest sales, and none from the first `warm_up` of all."""
     warm_up: float = 0.3
-    folds: int = 4
-    trees: int = 220
+    trees: int = 450
+    """For `tree_sales`. Fewer sales bear fewer trees, by the square root of their number."""
+    check_rate: float = 3
+    """The trees that measure the errors grow on half of the sales, and take steps this many times as long."""
     leaves: int = 47
     leaf_sales: int = 25
     rate: float = 0.055

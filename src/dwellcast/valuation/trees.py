@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float
 from scipy.special import ndtri
 
 from dwellcast.errors import DwellcastError
-from dwellcast.parallel import in_threads
+from dwellcast.parallel import meanwhile
 from dwellcast.reconstruction.model.state_space import BANDS
 from dwellcast.reconstruction.model.variances import robust_variance
 from dwellcast.valuation.kriging import Kriging, PerHome
@@ -27,13 +27,13 @@ _SPREAD = {"objective": "gamma", "learning_rate": 0.08, "num_leaves": 7, "min_da
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Trees:
-    corrections: tuple[str, ...]
-    """Each fold's trees, as LightGBM's text. There are none where the sales are too few."""
+    corrections: str
+    """As LightGBM's text, which is empty where the sales are too few."""
     share: float
-    """The part of their mean that is used: the slope of the held-out errors on one fold's correction, raised by
-    Spearman and Brown's formula because a mean of folds is less noisy."""
+    """The part of it that is used: the slope of each half's errors on a correction from the other half, raised by
+    Spearman and Brown's formula for twice the sales."""
     offset: float = 0
-    spread: tuple[str, ...]
+    spread: str
     widths: Float[np.ndarray, " band"]
     """The edges of the bands, in units of `scale`."""
 
@@ -44,56 +44,62 @@ class Trees:
         kinds: int,
         error: PerHome,
         deviation: PerHome,
-        fold: Int[np.ndarray, " home"],
+        half: Bool[np.ndarray, " home"],
         settings: ValuationSettings,
     ) -> Trees:
         """The first `kinds` inputs are categories. Bands are measured on errors that the corrections did not see."""
         if len(error) < _LEAST_SALES:
-            return cls(corrections=(), share=0, spread=(), widths=_widths(error / deviation))
+            return cls(corrections="", share=0, spread="", widths=_widths(error / deviation))
         lightgbm, limit = _library(), settings.huber * robust_variance(error) ** 0.5
-        plan = {"objective": "huber", "alpha": limit, "learning_rate": settings.rate, "num_trees": settings.trees}
+        count = round(settings.trees * (len(error) / settings.tree_sales) ** 0.5)
+        plan = {"objective": "huber", "alpha": limit, "learning_rate": settings.rate, "num_trees": count}
         plan |= {"num_leaves": settings.leaves, "min_data_in_leaf": settings.leaf_sales}
 
         def grow(plan: dict[str, Any], rows: np.ndarray | slice, label: PerHome) -> Any:
             data = lightgbm.Dataset(inputs[rows], label[rows], categorical_feature=list(range(kinds)))
             return lightgbm.train(_SHARED | plan, data)
 
-        folds, held_out = np.unique(fold), np.empty(len(error))
-        boosters = list(in_threads(lambda turn: grow(plan | {"seed": int(turn)}, fold != turn, error), folds.tolist()))
-        for turn, booster in zip(folds, boosters, strict=True):
-            held_out[fold == turn] = booster.predict(inputs[fold == turn], num_threads=1)
-        weighed = held_out * limit / np.maximum(np.abs(error - held_out / 2), limit)
-        share = float(np.clip(weighed @ error / (weighed @ held_out + 1e-12), 0, 1))
-        # Huber's loss finds a centre between the mean and the median, and cheap sales are commoner than dear ones.
-        offset = float(np.median(error - share * held_out))
-        left = (error - share * held_out - offset) / deviation
-        spread = grow(_SPREAD, slice(None), np.abs(left).clip(0.01, 8))
+        def checked() -> tuple[float, float, Any, PerHome]:
+            rough = plan | {"learning_rate": settings.rate * settings.check_rate}
+            rough["num_trees"] = round(count * 0.5**0.5 / settings.check_rate)
+            held_out = np.empty(len(error))
+            for rows in (half, ~half):
+                held_out[rows] = grow(rough, ~rows, error).predict(inputs[rows], num_threads=1)
+            share, offset = _calibrated(held_out, error, limit)
+            left = (error - share * held_out - offset) / deviation
+            spread = grow(_SPREAD, slice(None), np.abs(left).clip(0.01, 8))
+            return share, offset, spread, left / spread.predict(inputs, num_threads=1)
+
+        with meanwhile(lambda: grow(plan, slice(None), error)) as whole:
+            share, offset, spread, scaled = checked()
         return cls(
-            corrections=tuple(booster.model_to_string() for booster in boosters),
+            corrections=whole.result().model_to_string(),
             share=2 * share / (1 + share),
             offset=offset,
-            spread=(spread.model_to_string(),),
-            widths=_widths(left / spread.predict(inputs, num_threads=1)),
+            spread=spread.model_to_string(),
+            widths=_widths(scaled),
         )
 
     @cached_property
     def _boosters(self) -> dict[str, Any]:
-        return {text: _library().Booster(model_str=text) for text in (*self.corrections, *self.spread)}
+        return {text: _library().Booster(model_str=text) for text in (self.corrections, self.spread) if text}
 
     def correction(self, inputs: Inputs) -> PerHome:
-        return self.offset + self.share * self._mean(self.corrections, inputs, 0)
+        return self.offset + self.share * self._predict(self.corrections, inputs, 0)
 
     def scale(self, inputs: Inputs) -> PerHome:
         """A factor on kriging's standard deviation."""
-        return self._mean(self.spread, inputs, 1)
+        return self._predict(self.spread, inputs, 1)
 
-    def _mean(self, texts: tuple[str, ...], inputs: Inputs, otherwise: float) -> PerHome:
-        if not texts or not len(inputs):
+    def _predict(self, text: str, inputs: Inputs, otherwise: float) -> PerHome:
+        if not text or not len(inputs):
             return np.full(len(inputs), float(otherwise))
-        return np.mean([self._boosters[text].predict(inputs, num_threads=1) for text in texts], axis=0)
+        return self._boosters[text].predict(inputs, num_threads=1)
 
 
-def from_neighbours(found: Kriging, own: Inputs, theirs: Float[np.ndarray, "home neighbour input"]) -> Inputs:
+def from_neighbours(
+    found: Kriging, own: Inputs, theirs: Float[np.ndarray, "home neighbour input"], settings: ValuationSettings
+) -> Inputs:
     """What the trees are told of each home's neighbours: how they agree, how old they are, and how the home differs.
 
     `own` and `theirs` hold the numbers that are compared.
@@ -107,12 +113,35 @@ def from_neighbours(found: Kriging, own: Inputs, theirs: Float[np.ndarray, "home
     averaged = [np.sum(share * each, axis=1) for each in (apart**2, np.tanh(apart / found.noise**0.5), age)]
     inputs = [mean, mean + own[:, 0], found.variance, found.weights.sum(axis=1), misfit, *averaged]
     inputs += list((own - np.einsum("hn,hni->hi", share, np.nan_to_num(theirs))).T)
-    inputs += list(around.averages.T - mean)
+    inputs += [*(around.averages.T - mean), *around.stock.T, *_local_slopes(found, settings)]
     for same in around.same[:-2]:
         count, last = same.sum(axis=1), np.where(same, around.rows, -1).argmax(axis=1)[:, None]
         latest = [np.take_along_axis(each, last, 1)[:, 0] for each in (residual - mean[:, None], age)]
         inputs += [count, *np.where(count > 0, [*latest, np.sum(residual * same, 1) / count.clip(1) - mean], np.nan)]
     return np.column_stack(inputs)
+
+
+def _local_slopes(found: Kriging, settings: ValuationSettings) -> list[PerHome]:
+    """What each trait, time, and all traits would add if they followed their slopes among the home's neighbours."""
+    around, months = found.around, max(settings.swing_months)
+    own, theirs = (np.append(each.traits, each.month[None] / months, 0) for each in (around.homes, around.neighbours))
+    share = ((found.weights.clip(0) + 0.5 / settings.neighbours) * around.real + 1e-9).T
+    share /= share.sum(axis=0)
+    centre = np.sum(share * theirs, axis=1)
+    apart, ridge = theirs - centre[:, None], (settings.slope_prior / settings.likeness) ** 2
+    slope = np.sum(share * around.residual.T * apart, axis=1) / (np.sum(share * apart**2, axis=1) + ridge)
+    gains = slope * (own - centre - np.sum(found.weights.T * apart, axis=1))
+    return [*gains, gains[:-1].sum(axis=0)]
+
+
+def _calibrated(held_out: PerHome, error: PerHome, limit: float) -> tuple[float, float]:
+    """The share of a correction that the errors bear out, and the offset to their median.
+
+    Huber's loss finds a centre between the mean and the median, and cheap sales are commoner than dear ones.
+    """
+    weighed = held_out * limit / np.maximum(np.abs(error - held_out / 2), limit)
+    share = float(np.clip(weighed @ error / (weighed @ held_out + 1e-12), 0, 1))
+    return share, float(np.median(error - share * held_out))
 
 
 def _widths(errors: PerHome) -> Float[np.ndarray, " band"]:
