@@ -170,8 +170,12 @@ def test_the_page_names_only_the_files_that_were_used(tmp_path):
 
 
 def test_a_very_large_panels_track_record_is_a_samples_and_says_so(monkeypatch):
-    monkeypatch.setattr("dwellcast.api.run._MOST_TESTED", 5)
-    analysis = dwellcast.run(dwellcast.simulate(regions=8, months=40).panel, model="drift")
+    monkeypatch.setattr("dwellcast.api.run._LARGE", 5)
+    panel = dwellcast.simulate(regions=8, months=40).panel
+    analysis = dwellcast.run(panel)
+    short, whole = analysis.explanation.to_polars(), dwellcast.explain(panel).to_polars()
+    assert short.columns[-1] == "lag_3"
+    np.testing.assert_allclose(short["response"], whole["response"], atol=1e-7)
     assert analysis.backtest.to_polars().filter(horizon=1)["rows"].max() == 5 * len(analysis.backtest.cutoffs)
     assert "on a random 5 of the regions" in analysis.to_html()
     assert analysis.to_polars()["region"].n_unique() == 8

@@ -22,6 +22,7 @@ from dwellcast.downside.assess import assess
 from dwellcast.downside.settings import LEAST_DRAWS, PATHS
 from dwellcast.errors import DwellcastError
 from dwellcast.evaluation.backtest import Backtest, can_backtest, walk_forward
+from dwellcast.explanation.jacobian import HEADLINE_PERIODS
 from dwellcast.explanation.result import Explanation
 from dwellcast.exuberance.result import Bubbles
 from dwellcast.exuberance.search import can_find_bubbles, find_bubbles
@@ -40,8 +41,8 @@ from dwellcast.report.outlook.parts import PAGE, TABLES
 
 _MOST_DRAWS = 24_000_000
 """Of the downside's prices. A large panel gets fewer paths, so that they stay a small part of the run."""
-_MOST_TESTED = 3000
-"""The track record of a larger panel is that of a random sample of its regions."""
+_LARGE = 3000
+"""Beyond this many regions, the track record is a random sample's, and elasticities have only the headline's lags."""
 
 
 def run(
@@ -77,7 +78,8 @@ def run(
         assert forecast.totals is not None
         backtest = _track_record(kind, reading.data, panel, fitted.horizon)
         risk = assess(forecast, paths=int(np.clip(_MOST_DRAWS // forecast.columns["price"].size, LEAST_DRAWS, PATHS)))
-        explanation = Explanation(fitted=fitted, panel=panel, rows=np.arange(len(panel.regions)))
+        lags = HEADLINE_PERIODS if len(panel.regions) > _LARGE else None
+        explanation = Explanation(fitted=fitted, panel=panel, rows=np.arange(len(panel.regions)), lags=lags)
         if kind.differentiable:
             explanation.elasticities  # noqa: B018 (worked out now, while the other thread is busy)
     (anomalies, bubbles), moved = strange.result(), None
@@ -113,8 +115,8 @@ def _strange(detector: Detector, panel: Panel) -> tuple[Anomalies | None, Bubble
 
 
 def _track_record(model: Model, data: Panel | Sales, panel: Panel, horizon: int) -> Backtest | None:
-    if isinstance(data, Panel) and len(data.regions) > _MOST_TESTED:
-        data = data.select(np.sort(np.random.default_rng(0).choice(len(data.regions), _MOST_TESTED, replace=False)))
+    if isinstance(data, Panel) and len(data.regions) > _LARGE:
+        data = data.select(np.sort(np.random.default_rng(0).choice(len(data.regions), _LARGE, replace=False)))
         panel = as_panel(data)
     models = [model, *(get_model(name) for name in BASELINES if name != model.name)]
     return walk_forward(panel, models, horizon=horizon, vintage=vintages(data, panel)) if can_backtest(panel) else None

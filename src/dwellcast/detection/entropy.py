@@ -66,7 +66,7 @@ def _compare(pairs: Float[np.ndarray, "sample 2 pair"]) -> Float[np.ndarray, "2 
     for point in points:
         np.square(np.subtract(grid, point, out=kernel), out=kernel)
         # Capped, because results too small for a normal float are many times slower.
-        np.negative(np.minimum(kernel, 40, out=kernel), out=kernel)
+        np.negative(kernel.clip(0, 40, out=kernel), out=kernel)
         mass += np.exp(kernel, out=kernel)
     now, before = (mass / mass.sum(0)).swapaxes(0, 1)
     full = (2 * seen.sum(0) >= max(len(pairs), 4)).all(0)

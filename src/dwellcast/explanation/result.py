@@ -43,6 +43,8 @@ class Explanation(Result):
     rows: Int[np.ndarray, " region"]
     """The regions explained, as rows of the panel."""
     supposing: WhatIf | None = None
+    lags: int | None = None
+    """A year's, and at least six, if not given."""
 
     @cached_property
     def _history(self) -> LogPanel:
@@ -55,7 +57,7 @@ class Explanation(Result):
     @cached_property
     def elasticities(self) -> Elasticities:
         """Of the forecast from the panel's last period."""
-        lags = max(self._history.per_year, _LEAST_LAGS)
+        lags = self.lags or max(self._history.per_year, _LEAST_LAGS)
         return edge_elasticities(self._predictor, self._history, self.rows, lags, self.fitted.horizon)
 
     @property

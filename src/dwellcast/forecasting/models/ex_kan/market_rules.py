@@ -91,11 +91,10 @@ def _response_to_sales(
 ) -> Float[np.ndarray, "period period+horizon"]:
     """From each change in sales to the changes in price that follow. Sales stay at their last quarter's mean.
 
-    After t months the response is the mean, over the spans, of (exp(-t / span) - exp(-t / delay)) / (span - delay).
+    After t months the response is (exp(-t / span) - exp(-t / delay)) / (span - delay).
     """
     since = frequency.value * np.maximum(np.arange(length + horizon) - np.arange(length + 1)[:, None], 0)
-    delay = tuning.pass_through_delay
-    arrivals = [(np.exp(-since / span) - np.exp(-since / delay)) / (span - delay) for span in tuning.pass_through_spans]
-    response = frequency.value * np.mean(arrivals, axis=0)
+    span, delay = tuning.pass_through_span, tuning.pass_through_delay
+    response = frequency.value * (np.exp(-since / span) - np.exp(-since / delay)) / (span - delay)
     undone = np.maximum(1 - np.arange(length, 0, -1) / frequency.periods_in(3), 0)
     return response[:-1] - undone[:, None] * response[-1]

@@ -58,17 +58,17 @@ class Tuning:
     """A shifting season's variance is 1, plus these shares of the noise's and the growth's."""
     harmonic_decay: float = 1.5
     """The season's k-th harmonic has a variance of k to the minus this."""
-    pass_throughs: tuple[float, ...] = (0.1, 0.5)
+    pass_throughs: tuple[float, ...] = (0.15, 0.5)
     """How much of a lasting rise in sales ends up in the price."""
-    pass_through_spans: tuple[int, ...] = (6, 36)
+    pass_through_span: int = 6
     pass_through_delay: int = 2
-    """An equal share of that arrives with each time constant, after a slow start."""
+    """That arrives with the first time constant, after a slow start with the second. (B)"""
 
     # The blend of the rules.
     sharpness: float = 16
     """A rule's weight is its past error to the minus this. (A)"""
-    error_half_lives: tuple[float, float] = (18, 72)
-    """Of a past error, for price and for sales. (A)"""
+    error_half_lives: tuple[float, float] = (60, 72)
+    """Of a past error, for price (B) and for sales (A)."""
     stale_span: int = 24
     """A series that stops early is forecast across up to this much of the gap."""
 
