@@ -19,8 +19,8 @@ from dwellcast.forecasting.models.ex_kan.pretraining.examples import (
     PriorExamples,
     Source,
     draw_examples,
-    steady_market,
 )
+from dwellcast.forecasting.models.ex_kan.pretraining.simulated import cyclical_market, steady_market
 from dwellcast.forecasting.models.ex_kan.pretraining.vintages import Pretraining, tensors, train_vintages
 from dwellcast.forecasting.models.ex_kan.prior.network import WEIGHTS
 
@@ -40,7 +40,8 @@ SOURCES = {
     "abs": 1,
 }
 """Each source's share of the examples, roughly as the number of separate cycles that it holds."""
-OTHER_SHARE, STEADY_SHARE, ROWS_A_SHARE = 2, 3, 4000
+SIMULATED = {steady_market: 3, cyclical_market: 15}
+OTHER_SHARE, ROWS_A_SHARE = 2, 4000
 FIRST_DATA, FIRST_VINTAGE, YEARS_APART = 1960, 1984, 4
 """Yearly vintages did worse on held-out sources: each leaned on the turn that it had half seen."""
 
@@ -73,8 +74,8 @@ def main() -> None:
     sources, last_years = zip(*map(source_of, shares), strict=True)
 
     rng, parts = np.random.default_rng(0), []
-    for source, share in [*zip(sources, shares.values(), strict=True), (steady_market, STEADY_SHARE)]:
-        parts += draw_examples(source, share * ROWS_A_SHARE, rng, Augmentation())
+    for source, share in [*zip(sources, shares.values(), strict=True), *SIMULATED.items()]:
+        parts += draw_examples(source, share * ROWS_A_SHARE, rng, Augmentation(), real=source not in SIMULATED)
     examples = PriorExamples(*map(np.concatenate, zip(*parts, strict=True)))
     years = range(FIRST_VINTAGE, max(last_years) + 2, YEARS_APART)
     save_file(tensors(list(train_vintages(examples, years, Pretraining(linear=arguments.linear)))), arguments.out)

@@ -50,7 +50,7 @@ def test_training_finds_the_quantiles_of_a_curve_that_a_line_cannot_follow():
     rng = np.random.default_rng(0)
     inputs = rng.normal(size=(4000, 2)).astype(np.float32)
     outcomes = (np.abs(inputs[:, :1]) + rng.normal(0, 0.5, (4000, len(KNOTS)))).astype(np.float32)
-    examples = PriorExamples(inputs=inputs, outcomes=outcomes, month=np.zeros(4000, int), growth=np.zeros(4000))
+    examples = PriorExamples(inputs, outcomes, np.zeros(4000), np.zeros(4000, int), np.ones(4000), np.ones(4000, bool))
     truth = np.abs(inputs[:, :1, None]) + 0.5 * stats.norm.ppf(QUANTILES)[:, None]
     curved, straight = (
         np.abs(next(train_vintages(examples, [2000], replace(QUICK, steps=400, linear=linear))).weights(inputs) - truth)

@@ -54,7 +54,7 @@ def tab():
     if program is None:
         lacking("the browser tests need chromium on the PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET.split())
+        browser = playwright.chromium.launch(executable_path=program, args=[*QUIET.split(), "--disable-gpu"])
         yield browser.new_page(reduced_motion="reduce", offline=True)
 
 

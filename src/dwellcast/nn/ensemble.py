@@ -11,7 +11,7 @@ from jaxtyping import Float, PyTree
 
 from dwellcast.nn.compiling import compiled
 
-_CHUNK = 1024
+_CHUNK = 256
 
 
 def padded_size(rows: int, *, least: int) -> int:

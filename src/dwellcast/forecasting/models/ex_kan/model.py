@@ -111,7 +111,7 @@ class ExKan(Model):
         filters, path = fit_market(adjusted, kan.usual_growth, outcomes, draws, length, frequency, tuning)
         forecasts = path.logs
         share = kan_share(tuning.kan_share, kan.cycle.months, frequency.value * np.arange(1, horizon + 1), tuning)
-        forecasts[:, 0] += share * np.nan_to_num(kan.market + (adjusted.calendar - path.trend - path.season)[:, 0])
+        forecasts[:, 0] += share * np.nan_to_num(kan.market - path.trend[:, 0])
 
         slopes = scenario = np.zeros((outcomes.shape[1], 0))
         if history.drivers is not None:

@@ -152,9 +152,6 @@ class ExKanPredictor(Predictor):
         parts["momentum"] += effect(())
         if state.kan is not None:
             parts["momentum"] += self._kan_departure(state)
-            parts["season"] -= (
-                self._kan_share(state, self.tuning.kan_share) * (market.path.season[0] - market.calendar)[:, 0]
-            )
         parts["market"] = self._logs(state)[0, :, 0] - window.latest[:, :1] - sum(parts.values())
         return np.stack([parts[cause] for cause in CAUSES], axis=1)
 
@@ -176,10 +173,8 @@ class ExKanPredictor(Predictor):
         logs = market.path.logs + self._departure(state.inputs, horizon)
         logs += market.covariates + state.local.held(horizon) + state.scenario
         if state.kan is not None:
-            rules = (market.path.trend + market.path.season - market.calendar)[:, :, 0]
-            logs[:, :, 0] += self._kan_share(state, self.tuning.kan_share) * (market.kan - rules) + self._kan_departure(
-                state
-            )
+            share = self._kan_share(state, self.tuning.kan_share)
+            logs[:, :, 0] += share * (market.kan - market.path.trend[:, :, 0]) + self._kan_departure(state)
         return logs
 
     def _kan_departure(self, state: _State) -> Float[np.ndarray, "row horizon"]:

@@ -108,7 +108,7 @@ class Tuning:
     """A covariate of the market moves each region by its beta, which is shrunk toward one by this many years."""
 
     # The pretrained KAN.
-    kan_share: float = 0.5
+    kan_share: float = 0.6
     """Its weight in the market's path, against what the rules make of past prices. (B)"""
     kan_delay: float = 1.5
     """This far ahead it has half that weight: a panel's own rules know its next few months better. (B)"""

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import date
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dwellcast.data.calendar import Frequency
@@ -40,6 +39,9 @@ class Augmentation:
     shortened: float = 0.7
     rows_a_year: int = 8
     most_rows: int = 400
+    heaviest_scale: float = 0.12
+    """A row weighs as its scale, up to this, so that the loss is one of logs and not of each row's own units."""
+    falling_weight: float = 2
 
 
 class PriorExamples(NamedTuple):
@@ -50,16 +52,23 @@ class PriorExamples(NamedTuple):
     """A year's mean, in logs, up to the last knot."""
     month: Int[np.ndarray, " row"]
     """The last of the origin's period, counted from January 1970."""
+    weight: Float[np.ndarray, " row"]
+    real: Bool[np.ndarray, " row"]
+    """Whether it comes from a real market. Only those set the usual growth and calibrate the bands."""
+
+    def select(self, rows: np.ndarray) -> PriorExamples:
+        return PriorExamples(*(part[rows] for part in self))
 
     def known_before(self, year: int) -> PriorExamples:
         """With every outcome from this year on hidden, and without the rows that then have none."""
         outcomes = np.where(self.month[:, None] + KNOTS < 12 * (year - 1970), self.outcomes, np.nan)
-        useful = np.isfinite(outcomes).any(1)
         growth = np.where(np.isnan(outcomes[:, -1]), np.nan, self.growth)
-        return PriorExamples(self.inputs[useful], outcomes[useful], growth[useful], self.month[useful])
+        return self._replace(outcomes=outcomes, growth=growth).select(np.isfinite(outcomes).any(1))
 
 
-def draw_examples(source: Source, count: int, rng: np.random.Generator, plan: Augmentation) -> Iterator[PriorExamples]:
+def draw_examples(
+    source: Source, count: int, rng: np.random.Generator, plan: Augmentation, *, real: bool = True
+) -> Iterator[PriorExamples]:
     """About `count` rows."""
     while count > 0:
         history = LogPanel(_altered(source(rng), rng, plan))
@@ -67,20 +76,11 @@ def draw_examples(source: Source, count: int, rng: np.random.Generator, plan: Au
         rows = Rows(*np.nonzero((seen & (seen.cumsum(1) >= history.per_year))[:, :-1]))
         size = min(len(np.unique(rows.origin)) * plan.rows_a_year // history.per_year, plan.most_rows)
         if len(chosen := rng.permutation(len(rows.origin))[:size]):
-            yield _examples(history, rows.select(chosen))
+            yield _examples(history, rows.select(chosen), plan, real)
             count -= len(chosen)
 
 
-def steady_market(rng: np.random.Generator) -> Panel:
-    """Growth that has not changed for decades, at any rate. It anchors the KAN where no real history reaches."""
-    regions, months = rng.choice([1, 8]), np.arange(12 * 55)
-    growth, shocks = rng.choice([rng.normal(0.01, 0.05), rng.uniform(-0.1, 0.6)]), np.exp(rng.uniform(-9, -5.3))
-    logs = growth * months / 12 + rng.normal(0, shocks, len(months)).cumsum()
-    logs = logs + rng.normal(0, shocks * rng.uniform(0, 3), (regions, len(months)))
-    return Panel(regions=tuple(map(str, range(regions))), start=date(1970, 1, 1), price=np.exp(logs))
-
-
-def _examples(history: LogPanel, rows: Rows) -> PriorExamples:
+def _examples(history: LogPanel, rows: Rows, plan: Augmentation, real: bool) -> PriorExamples:
     frequency, year, tuning = history.panel.frequency, history.per_year, ExKan.tuning
     window, length = history.window(rows, YEARS * year), ExKan.years * year
     adjusted = adjust(window.market, window.period, frequency, length, 1, tuning)
@@ -96,6 +96,8 @@ def _examples(history: LogPanel, rows: Rows) -> PriorExamples:
         ((outcomes - region.level[:, None]) / output_unit(region)).astype(np.float32),
         (outcomes[:, -1] - region.level) * 12 / KNOTS[-1],
         (window.period + 1) * frequency.value - 1,
+        region.scale.clip(max=plan.heaviest_scale) * np.where(region.falling, plan.falling_weight, 1),
+        np.full(len(outcomes), real),
     )
 
 

@@ -31,7 +31,7 @@ class Pretraining:
     decay: float = 0.1
     spline_decay: float = 1.0
     """Splines start at zero and are drawn back to it, so an edge stays straight unless the data bend it."""
-    input_noise: float = 0.1
+    input_noise: float = 0.15
     calibration_years: int = 25
     """The prior that a vintage's bands are right as trained weighs as much as this many years of later errors."""
     linear: bool = False
@@ -43,10 +43,12 @@ def train_vintages(examples: PriorExamples, years: Sequence[int], plan: Pretrain
     unseen = np.full((len(examples.inputs), len(QUANTILES), len(KNOTS)), np.nan, np.float32)
     for year, following in pairwise([*years, date.max.year]):
         known, weights = examples.known_before(year), _train(examples, year, plan)
-        scored = examples._replace(inputs=unseen).known_before(year)
+        scored = examples._replace(inputs=unseen).select(examples.real).known_before(year)
         evidence = (year - years[0]) / (year - years[0] + plan.calibration_years)
         widening = _widening(scored.inputs, scored.outcomes) ** evidence
-        yield Prior(year, weights, widening.astype(np.float32), float(np.float32(np.nanmedian(known.growth))))
+        yield Prior(
+            year, weights, widening.astype(np.float32), float(np.float32(np.nanmedian(known.growth[known.real])))
+        )
         rows = (12 * (year - 1970) <= examples.month) & (examples.month < 12 * (following - 1970))
         unseen[rows] = weights(examples.inputs[rows]) if rows.any() else np.nan
 
@@ -69,7 +71,7 @@ def _train(examples: PriorExamples, year: int, plan: Pretraining) -> Weights:
     edges[:inputs] = rng.normal(0, 0.7 / np.sqrt(inputs), (inputs, plan.hidden))
     outputs = len(QUANTILES) * len(KNOTS)
     start = Weights(edges, np.zeros(plan.hidden), rng.normal(0, 0.02, (plan.hidden, outputs)), np.zeros(outputs))
-    rows = rng.integers(len(known.inputs), size=(plan.steps, plan.batch))
+    rows = rng.choice(len(known.inputs), (plan.steps, plan.batch), p=known.weight / known.weight.sum())
     noise = plan.input_noise * rng.standard_normal((*rows.shape, inputs), np.float32)
     weights = _descend(jax.tree.map(np.float32, start), known.inputs[rows] + noise, known.outcomes[rows], plan)
     return Weights(*(np.asarray(part, np.float16).astype(np.float32) for part in weights))

@@ -30,7 +30,7 @@ class Cycle(NamedTuple):
     residual: PerRow
     """The last observation, less `level`."""
     scale: PerRow
-    """The root mean square of yearly growth: the unit of most inputs, and of the outputs."""
+    """The root mean square of yearly growth, less the noise: the unit of most inputs, and of the outputs."""
     unsteadiness: PerRow
     """The standard deviation of yearly growth."""
     growth: Float[np.ndarray, "row block"]
@@ -40,6 +40,11 @@ class Cycle(NamedTuple):
     autocorrelation: PerRow
     months: PerRow
     """Of history."""
+
+    @property
+    def falling(self) -> Bool[np.ndarray, " row"]:
+        """Over the last year."""
+        return self.growth @ (np.diff(_LAGS) * (_LAGS[1:] <= 12)) < 0
 
     def select(self, rows: np.ndarray) -> Cycle:
         return Cycle(*(part[rows] for part in self))
@@ -104,6 +109,8 @@ def _cycle(logs: Float[np.ndarray, "row period"], level: PerRow, noise: PerRow, 
     )
     total, weighted = weight.sum(1), yearly * weight
     first, second = weighted.sum(1), np.einsum("rp,rp->r", weighted, yearly)
+    # Each yearly change holds two periods' noise, which is no sign that the level swings.
+    second = np.maximum(second - 2 * noise**2 * total, first**2 / (total + 1e-9))
     scale = np.sqrt((second + 0.15 * _TYPICAL_GROWTH**2) / (total + 0.15) + _LEAST_SCALE**2)
     unsteadiness = np.sqrt((second - first**2 / (total + 1e-9) + 0.02 * 0.05**2) / (total + 0.02) + 0.002**2)
 
