@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -37,10 +38,11 @@ def one_blas_thread() -> Iterator[None]:
         _limited.reset(token)
 
 
-def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[Answer]:
+def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job], *, ahead: int | None = None) -> Iterator[Answer]:
     """The answers in order, for array work that releases the GIL. Jobs not yet begun are dropped on an error.
 
-    The cores are shared out once: a job's own jobs run in turn.
+    The cores are shared out once: a job's own jobs run in turn. Where answers are large, `ahead` limits the jobs that
+    are begun beyond the one whose answer is in use.
     """
     if _in_a_job.get() or len(jobs) < 2:
         yield from map(work, jobs)
@@ -51,7 +53,16 @@ def in_threads(work: Callable[[Job], Answer], jobs: Sequence[Job]) -> Iterator[A
         _limited.set(True)
 
     with one_blas_thread(), ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), initializer=begin) as pool:
-        yield from pool.map(work, jobs)
+        begun: deque[Future[Answer]] = deque()
+        try:
+            for job in jobs:
+                begun.append(pool.submit(work, job))
+                if ahead is not None and len(begun) > ahead:
+                    yield begun.popleft().result()
+            while begun:
+                yield begun.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 @contextmanager

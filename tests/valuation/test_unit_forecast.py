@@ -9,28 +9,33 @@ from scipy.stats import norm
 from dwellcast import DwellcastError, Sales
 from dwellcast.data.simulate_sales import simulate_sales
 from dwellcast.reconstruction.index import regional_panel
-from dwellcast.valuation.units import forecast_units
+from dwellcast.valuation.units import UnitForecaster
 
 SALES = simulate_sales(regions=2, months=30, buildings=8).sales
+INDEX = regional_panel(SALES)
 EDGES = ["price_lo95", "price_lo80", "price", "price_hi80", "price_hi95"]
 
 
 @pytest.fixture(scope="module")
-def own():
-    return forecast_units(SALES, 3)
+def units():
+    return UnitForecaster.of(SALES, 3)
+
+
+@pytest.fixture(scope="module")
+def own(units):
+    return units.forecast()
 
 
 def regional(change, spread):
     """Three months at `change` times the last value of the index."""
-    panel = regional_panel(SALES)
-    periods = pl.DataFrame({"period": panel.dates(panel.length + np.arange(3))})
-    table = pl.DataFrame({"region": panel.regions, "last": panel.price[:, -1]}).join(periods, how="cross")
+    periods = pl.DataFrame({"period": INDEX.dates(INDEX.length + np.arange(3))})
+    table = pl.DataFrame({"region": INDEX.regions, "last": INDEX.price[:, -1]}).join(periods, how="cross")
     widths = np.exp(spread * norm.ppf([0.025, 0.1, 0.5, 0.9, 0.975]))
     return table.with_columns(**{name: pl.col("last") * change * w for name, w in zip(EDGES, widths, strict=True)})
 
 
 def test_every_unit_gets_every_month_with_ordered_bands():
-    table = forecast_units(SALES, 14)
+    table = UnitForecaster.of(SALES, 14).forecast()
     assert len(table) == 14 * SALES.table["unit"].n_unique() == table.n_unique(["unit", "period"])
     assert table.filter(horizon=1)["period"].unique().to_list() == [date(2017, 7, 1)]
     assert (np.diff(table.select(EDGES).to_numpy()) > 0).all()
@@ -41,31 +46,32 @@ def test_every_unit_gets_every_month_with_ordered_bands():
     assert ((table["chance_of_fall"] > 0.5) == (table["growth"] < 0)).all()
 
 
-def test_units_follow_the_regional_forecast_and_its_uncertainty(own):
-    flat = forecast_units(SALES, 3, regional(1, 0.01))
+def test_units_follow_the_regional_forecast_and_its_uncertainty(units, own):
+    flat, crash, unsure = (
+        units.following(regional(*each), INDEX).forecast() for each in ((1, 0.01), (0.7, 0.01), (0.7, 0.5))
+    )
     np.testing.assert_allclose(flat["price"], own["price"], rtol=0.03)
-    crash, unsure = forecast_units(SALES, 3, regional(0.7, 0.01)), forecast_units(SALES, 3, regional(0.7, 0.5))
     np.testing.assert_allclose(crash["price"], 0.7 * flat["price"])
     np.testing.assert_allclose((unsure["price_hi80"] / unsure["price"]).log(), 0.5 * norm.ppf(0.9), rtol=0.02)
     assert crash["chance_of_fall"].min() > 0.99 and unsure["chance_of_fall"].max() < 0.85
 
 
-def test_a_region_without_a_forecast_follows_its_own_trend(own):
-    partial = forecast_units(SALES, 3, regional(2, 0.01).filter(region="Region 1"))
+def test_a_region_without_a_forecast_follows_its_own_trend(units, own):
+    partial = units.following(regional(2, 0.01).filter(region="Region 1"), INDEX).forecast()
     assert_frame_equal(partial.filter(region="Region 2"), own.filter(region="Region 2"))
 
 
 def test_one_month_of_sales_gives_prices_but_no_growth():
-    table = forecast_units(SALES.before(date(2015, 2, 1)), 12)
+    table = UnitForecaster.of(SALES.before(date(2015, 2, 1)), 12).forecast()
     assert np.isfinite(table.select(EDGES).to_numpy()).all()
     assert table.drop_nulls()["horizon"].unique().to_list() == [12]
 
 
-def test_bad_requests_are_refused():
+def test_bad_requests_are_refused(units):
     with pytest.raises(DwellcastError, match="horizon"):
-        forecast_units(SALES, 0)
+        UnitForecaster.of(SALES, 0)
     with pytest.raises(DwellcastError, match="price_lo80"):
-        forecast_units(SALES, 1, regional(1, 0.01).drop("price_lo80"))
+        units.following(regional(1, 0.01).drop("price_lo80"), INDEX)
 
 
 def test_bands_cover_real_sales_and_beat_the_last_one(shared):
@@ -73,7 +79,7 @@ def test_bands_cover_real_sales_and_beat_the_last_one(shared):
     known = sales.before(cutoff)
     last = known.table.sort("date").group_by("unit").agg(last=pl.col("price").last())
     rows = sales.table.select("unit", period="date", sold="price").join(last, on="unit")
-    rows = rows.join(forecast_units(known, 3), on=["unit", "period"])
+    rows = rows.join(UnitForecaster.of(known, 3).forecast(), on=["unit", "period"])
     for level in (80, 95):
         inside = rows["sold"].is_between(rows[f"price_lo{level}"], rows[f"price_hi{level}"])
         assert 100 * inside.mean() == pytest.approx(level, abs=5)

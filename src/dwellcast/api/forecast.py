@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, Unpack
 
 from dwellcast import output
@@ -10,11 +11,11 @@ from dwellcast.api import fitting
 from dwellcast.api.inspect import inspect
 from dwellcast.api.sources import as_panel
 from dwellcast.data.panel import Panel
-from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
 from dwellcast.forecasting.model import Model, check_levels, checked_horizon, least_periods, periods_with
 from dwellcast.forecasting.result import Forecast
 from dwellcast.forecasting.units import UnitForecast
+from dwellcast.parallel import meanwhile
 from dwellcast.reading.options import ReadOptions, Source
 
 
@@ -45,36 +46,38 @@ def forecast(
     chosen, reading = fitting.choose(model, load), inspect(*sources, **options)
     if save is not None:
         output.check_target(save, [*reading.paths, *filter(None, [load])])
-    sales = reading.data if by == "unit" else None
-    if isinstance(sales, Panel):
+
+    def by_region(panel: Panel) -> Forecast:
+        if clustered and isinstance(chosen, Model):
+            from dwellcast.forecasting.clustered import Clustered
+
+            result = Clustered(model=chosen).fit(panel, horizon=horizon).forecast(panel, levels=levels)
+        else:
+            fitted = fitting.ready(chosen, panel, horizon)
+            result = fitted.forecast(panel, levels=levels)
+        if market or panel.groups or panel.weights is not None:
+            from dwellcast.forecasting.totals import with_totals
+
+            result = with_totals(result, levels=levels)
+        if save is not None:
+            from dwellcast.storage.files import save_model
+
+            save_model(fitted, save)
+        return result
+
+    if by == "region":
+        return by_region(as_panel(reading.data))
+    if isinstance(sales := reading.data, Panel):
         raise DwellcastError("forecasts by unit need a table with one row for each sale; this is a regional panel.")
-    panel = as_panel(reading.data)
-    if sales and (levels or market or panel.groups):
+    if levels or market or (sales.surroundings and sales.surroundings.groups):
         raise DwellcastError("other levels, the market and groups go with forecasts by region, not by unit.")
-    if sales and not (save or load) and periods_with(panel.price)[-1] < least_periods(panel.frequency):
-        return _by_unit(sales, panel, checked_horizon(horizon, panel.frequency), None)
+    from dwellcast.valuation.units import UnitForecaster
 
-    if clustered and isinstance(chosen, Model):
-        from dwellcast.forecasting.clustered import Clustered
-
-        result = Clustered(model=chosen).fit(panel, horizon=horizon).forecast(panel, levels=levels)
-    else:
-        fitted = fitting.ready(chosen, panel, horizon)
-        result = fitted.forecast(panel, levels=levels)
-    if market or panel.groups or panel.weights is not None:
-        from dwellcast.forecasting.totals import with_totals
-
-        result = with_totals(result, levels=levels)
-    if save is not None:
-        from dwellcast.storage.files import save_model
-
-        save_model(fitted, save)
-    return _by_unit(sales, panel, result.horizon, result) if sales else result
-
-
-def _by_unit(sales: Sales, panel: Panel, horizon: int, regional: Forecast | None) -> UnitForecast:
-    from dwellcast.valuation.units import forecast_units
-
-    return UnitForecast(
-        forecast_units(sales, horizon, regional.to_polars() if regional else None, panel=panel), regional
-    )
+    ahead = checked_horizon(horizon, sales.frequency)
+    ahead = ahead if horizon or isinstance(chosen, Model) else chosen.horizon
+    with meanwhile(partial(UnitForecaster.of, sales, ahead)) as fit:
+        panel = as_panel(sales)
+        long_enough = periods_with(panel.price)[-1] >= least_periods(panel.frequency)
+        regional = by_region(panel) if long_enough or save or load else None
+    units = fit.result().following(regional.to_polars(), panel) if regional else fit.result()
+    return UnitForecast(units.forecast(), regional)

@@ -228,13 +228,20 @@ class Valuer:
     def _inputs(self, own: Inputs, found: Kriging) -> Inputs:
         theirs, first = self.evidence.sales.numbers[found.around.rows], self._kinds
         compared = own[:, first : first + theirs.shape[2]]
-        return np.hstack([own, from_neighbours(found, compared, theirs, self.model.settings)], dtype=np.float32)
+        place = found.mean + own[:, -1]
+        dearness = np.column_stack([place, place + compared[:, 0]])
+        return np.hstack(
+            [own, dearness, from_neighbours(found, compared, theirs, self.model.settings)], dtype=np.float32
+        )
 
     def _own_inputs(self, homes: Described) -> Inputs:
-        """Categories, then numbers, then where and when. A home without coordinates stands amid its region."""
+        """Categories, then numbers, then where and when; last, its region's level against the market's.
+
+        A home without coordinates stands amid its region.
+        """
         market, table = self.market, homes.table
         rows, periods = market.rows(table), market.periods(table["date"].to_numpy())
-        inputs = [*homes.points.kinds, self.model.regions.values(table), *homes.numbers.T]
+        inputs = [*homes.points.kinds, self.model.regions.values(table), *homes.numbers.T, *self._proportions(homes).T]
         if self.model.layout.centre:
             middles = market.sales.group_by("region").agg(_lat=pl.median("lat"), _lon=pl.median("lon"))
             placed = table.join(middles, on="region", how="left", maintain_order="left")
@@ -243,6 +250,12 @@ class Valuer:
             inputs += [east, north, east + north, east - north]
         age = np.datetime64(market.last_day) - table["date"].to_numpy()
         return np.column_stack([*inputs, age.astype(float), market.level[rows, periods] - market.level[-1, periods]])
+
+    def _proportions(self, homes: Described) -> Inputs:
+        """Each number against the first, which is the area if there is one. Trees are slow to learn a difference."""
+        knots = [trait.knots for trait in self.market.model.hedonic.traits if isinstance(trait, Number)]
+        scaled = homes.numbers[:, 1:] / [np.ptp(np.quantile(each, [0.25, 0.75])) or 1 for each in knots]
+        return scaled[:, 1:] - scaled[:, :1]
 
     @cached_property
     def _kinds(self) -> int:

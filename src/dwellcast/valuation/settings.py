@@ -49,7 +49,7 @@ class ValuationSettings:
     warm_up: float = 0.3
     trees: int = 450
     """For `tree_sales`. Fewer sales bear fewer trees, by the square root of their number."""
-    check_rate: float = 3
+    check_rate: float = 2
     """The trees that measure the errors grow on half of the sales, and take steps this many times as long."""
     leaves: int = 47
     leaf_sales: int = 25

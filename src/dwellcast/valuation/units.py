@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 import polars as pl
 from scipy.special import ndtr
@@ -10,7 +12,6 @@ from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
 from dwellcast.errors import DwellcastError
 from dwellcast.reconstruction.history import check_size
-from dwellcast.reconstruction.index import regional_panel
 from dwellcast.reconstruction.model.state_space import BANDS
 from dwellcast.valuation.known import known_homes
 from dwellcast.valuation.market import NORMAL_WIDTHS
@@ -20,24 +21,34 @@ _MOST_AT_ONCE = 2_000_000
 """Unit-periods."""
 
 
-def forecast_units(
-    sales: Sales, horizon: int, regional: pl.DataFrame | None = None, *, panel: Panel | None = None
-) -> pl.DataFrame:
-    """The price of a sale of every unit in each of the next periods, with bands, `growth` and `chance_of_fall`.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class UnitForecaster:
+    """It needs no regional forecast until it is used, so the two can be fitted at once."""
 
-    `regional` is a forecast of `panel`, which is `regional_panel(sales)` and is computed if not given. A region or
-    period that it lacks follows the index's own growth, fading. Growth is that of the unit's value, without a single
-    sale's noise, and is null where the sales do not reach a year back.
-    """
-    if horizon < 1:
-        raise DwellcastError(f"the horizon must be 1 or more, not {horizon}.")
-    homes = known_homes(sales)
-    check_size(len(homes), horizon)
-    valuer = Valuer.of(sales, ahead=horizon)
-    if regional is not None:
-        valuer = valuer.following(regional, panel or regional_panel(sales))
-    parts = homes.iter_slices(_MOST_AT_ONCE // (horizon + sales.frequency.per_year))
-    return pl.concat(_table(valuer, part, horizon) for part in parts)
+    valuer: Valuer
+    homes: pl.DataFrame
+    horizon: int
+
+    @classmethod
+    def of(cls, sales: Sales, horizon: int) -> UnitForecaster:
+        if horizon < 1:
+            raise DwellcastError(f"the horizon must be 1 or more, not {horizon}.")
+        homes = known_homes(sales)
+        check_size(len(homes), horizon)
+        return cls(valuer=Valuer.of(sales, ahead=horizon), homes=homes, horizon=horizon)
+
+    def following(self, regional: pl.DataFrame, index: Panel) -> UnitForecaster:
+        """With a forecast of this regional index. A region or period without one follows its own growth, fading."""
+        return replace(self, valuer=self.valuer.following(regional, index))
+
+    def forecast(self) -> pl.DataFrame:
+        """The price of a sale of every unit in each of the next periods, with bands, `growth` and `chance_of_fall`.
+
+        Growth is that of the unit's value, without a single sale's noise, and is null where the sales do not reach a
+        year back.
+        """
+        parts = self.homes.iter_slices(_MOST_AT_ONCE // (self.horizon + self.valuer.market.panel.frequency.per_year))
+        return pl.concat(_table(self.valuer, part, self.horizon) for part in parts)
 
 
 def _table(valuer: Valuer, homes: pl.DataFrame, horizon: int) -> pl.DataFrame:

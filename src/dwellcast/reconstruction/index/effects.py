@@ -83,7 +83,7 @@ class Effects:
         for group, a, c in self._levels:
             ends = np.append(0, np.cumsum(np.bincount(group)))
             plain, scaled = (sparse.csr_array((each, np.arange(len(a)), ends)) for each in (a, c[group] * a))
-            total -= ((plain @ left).T @ (scaled @ right)).toarray()
+            total -= _cross_product(plain @ left, scaled @ right)
         return total
 
     def reestimated(self, residual: PerSale, steps: int) -> Effects:
@@ -116,6 +116,11 @@ class Effects:
             np.maximum.at(worst, group[suspects], squared[suspects])
             wild[suspects] = squared[suspects] == worst[group[suspects]]
         return replace(self, weights=np.where(wild, SET_ASIDE, (INDEX.degrees + 1) / (INDEX.degrees + squared)))
+
+
+def _cross_product(left: sparse.csr_array, right: sparse.csr_array) -> np.ndarray:
+    """left' right. Where a twelfth of `right` is filled, it is quicker to multiply the zeros too."""
+    return left.T @ right.toarray() if 12 * right.nnz > np.prod(right.shape) else (left.T @ right).toarray()
 
 
 def _is_wild(error: PerSale, variance: float | PerSale) -> Bool[np.ndarray, " sale"]:

@@ -99,10 +99,11 @@ class BuildingStates:
     def predict(self, units: np.ndarray, month: int, cycle: float) -> tuple[np.ndarray, np.ndarray]:
         """The mean and variance of these units' departures from the shared paths."""
         gap = np.maximum(month - self.month[units], 0)
-        fade, mean, covariance = np.exp(-gap / STATE_SPACE.swing_months), self.mean[units].T, self.covariance[units].T
+        mean, covariance, own = (each.take(units, 0).T for each in (self.mean, self.covariance, self.own))
+        fade = np.exp(-gap / STATE_SPACE.swing_months)
         loadings = 1, fade, cycle
         variance = sum(a * sum(b * each for b, each in zip(loadings, row)) for a, row in zip(loadings, covariance))  # noqa: B905
-        variance += gap * self.own[units, 1] + (1 - fade**2) * self.own[units, 2]
+        variance += gap * own[1] + (1 - fade**2) * own[2]
         return mean[0] + fade * mean[1] + cycle * mean[2], variance
 
     def update(
@@ -118,30 +119,31 @@ class BuildingStates:
             turns = _turns(rows)
             for turn in range(turns.max() + 1):
                 row, cell = rows[turns == turn], own[turns == turn]
-                seat, each, part = seating.seat[units[cell]], np.arange(len(row)), covariance[row]
+                seat, each = seating.seat[units[cell]], np.arange(len(row))
+                # Every block has a first turn, which can then work in place.
+                part = covariance[row] if turn else covariance
                 part[each, 0, seat, 0, seat] += widening[cell]
                 cross = part[each, 0, seat] + part[each, 1, seat] + cycle * part[each, 2, seat]
                 variance = cross[each, 0, seat] + cross[each, 1, seat] + cycle * cross[each, 2, seat] + noise[cell]
                 innovation = values[cell] - (mean[row, 0, seat] + mean[row, 1, seat] + cycle * mean[row, 2, seat])
                 gain = cross / variance[:, None, None]
                 mean[row] += gain * innovation[:, None, None]
-                flat = len(row), -1
-                covariance[row] = part - (gain.reshape(flat)[:, :, None] * cross.reshape(flat)[:, None]).reshape(
-                    part.shape
-                )
+                part -= np.einsum("bij,bkl->bijkl", gain, cross)
+                if turn:
+                    covariance[row] = part
             self.means[stack][blocks], self.covariances[stack][blocks] = mean, covariance
             self.month[self._keep_own(stack, blocks, mean, covariance)] = month
 
     def _advanced(self, stack: int, blocks: np.ndarray, month: int) -> tuple[np.ndarray, np.ndarray]:
         """The walks have stepped, and the swings have faded and been renewed."""
-        mean, covariance = self.means[stack][blocks], self.covariances[stack][blocks]
+        mean, covariance = self.means[stack].take(blocks, 0), self.covariances[stack].take(blocks, 0)
         gap = (month - self.month[self.seating.members[stack][blocks, 0]])[:, None, None]
-        fade, kinships = np.exp(-gap / STATE_SPACE.swing_months), self.seating.kinships[stack][blocks]
+        fade, kinships = np.exp(-gap / STATE_SPACE.swing_months), self.seating.kinships[stack].take(blocks, 0)
         mean[:, 1] *= fade[:, 0]
         covariance[:, 1] *= fade[..., None]
         covariance[:, :, :, 1] *= fade[..., None]
-        covariance[:, 0, :, 0] += gap * self.shared[kinships, 1]
-        covariance[:, 1, :, 1] += (1 - fade**2) * self.shared[kinships, 2]
+        covariance[:, 0, :, 0] += gap * self.shared[:, 1].take(kinships)
+        covariance[:, 1, :, 1] += (1 - fade**2) * self.shared[:, 2].take(kinships)
         return mean, covariance
 
     def _keep_own(self, stack: int, blocks: np.ndarray, mean: np.ndarray, covariance: np.ndarray) -> np.ndarray:

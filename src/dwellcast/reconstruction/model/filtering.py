@@ -10,12 +10,13 @@ No arithmetic here sums over units that have yet to sell, so later sales change 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from dwellcast.parallel import one_blas_thread
+from dwellcast.parallel import in_threads, one_blas_thread
 from dwellcast.reconstruction.history import History, starts
 from dwellcast.reconstruction.model import state_space
 from dwellcast.reconstruction.model.building_states import BuildingStates, Seating
@@ -42,16 +43,21 @@ def each_month(history: History) -> Iterator[Step]:
     """From the first month with a sale."""
     seating, order = Seating.of(history), np.argsort(history.month, kind="stable")
     by_month = np.split(order, np.searchsorted(history.month[order], np.arange(1, history.months)))
-    first, known, estimated_on = int(history.month.min()), 0, 0
+    known, restarts = np.cumsum([len(sales) for sales in by_month]), [int(history.month.min())]
+    while restarts[-1] < history.months:
+        restarts.append(int(np.searchsorted(known, STATE_SPACE.reestimate_at * known[restarts[-1]])))
+
+    def restarted(month: int) -> _Filter:
+        running = _Filter(history, seating, month)
+        for earlier in range(restarts[0], month):
+            running.step(earlier, by_month[earlier])
+        return running
+
     with one_blas_thread():
-        for month in range(first, history.months):
-            known += len(by_month[month])
-            if known >= STATE_SPACE.reestimate_at * estimated_on:
-                running, estimated_on = _Filter(history, seating, month), known
-                for earlier in range(first, month):
-                    running.step(earlier, by_month[earlier])
-            running.step(month, by_month[month])
-            yield running.predict(month)
+        for months, running in zip(pairwise(restarts), in_threads(restarted, restarts[:-1], ahead=2), strict=True):
+            for month in range(*months):
+                running.step(month, by_month[month])
+                yield running.predict(month)
 
 
 class _Filter:
@@ -121,7 +127,8 @@ class _Filter:
         return Step(month, mean, variance, state_space.band_widths(self.errors))
 
     def _paths(self, units: np.ndarray) -> np.ndarray:
-        return np.sum((self.market + self.departures).T[:, self.history.region[units]] * self.loadings[:, units], 0)
+        paths = (self.market + self.departures).T.take(self.history.region[units], axis=1)
+        return np.sum(paths * self.loadings.take(units, axis=1), axis=0)
 
     def _update_paths(self, units: np.ndarray, innovations: np.ndarray, precision: np.ndarray) -> None:
         region, loadings, count = self.history.region[units], self.loadings[:, units], len(self.departures)
