@@ -210,3 +210,10 @@ def test_a_national_rate_moves_the_regions_that_swing_more_by_more():
     moves = table["price_change"].to_numpy()
     assert (np.diff(moves) < 0).all()
     assert moves[-1] < 2 * moves[0] < 0
+
+
+def test_replicas_tell_a_national_covariate_that_matters_from_one_that_does_not(driven):
+    idle = np.tile(np.exp(1.6 + np.random.default_rng(1).normal(0, 0.05, 168).cumsum()), (30, 1))
+    summary = dwellcast.explain(replace(driven, covariates=driven.covariates | {"idle": idle}), region="3").summary()
+    assert summary.filter(direction="V<-rate")["stable"].all()
+    assert not summary.filter(direction="V<-idle")["stable"].any()

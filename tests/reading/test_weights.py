@@ -58,9 +58,10 @@ def test_bad_weights_are_refused(write, text, message):
         dwellcast.read(PANEL, weights=write(text))
 
 
-def test_the_total_of_indices_is_their_mean_change_whatever_their_levels():
+@pytest.mark.parametrize("currency", [None, "index, 2010 = 100"])
+def test_the_total_of_indices_is_their_mean_change_whatever_their_levels(currency):
     months = np.arange(60)
     levels = np.array([[100], [120], [3000]]) * np.exp(np.array([[0], [0], [0.02]]) * (months - 59))
-    panel = dwellcast.Panel(regions=("A", "B", "C"), start=date(2015, 1, 1), price=levels)
+    panel = dwellcast.Panel(regions=("A", "B", "C"), start=date(2015, 1, 1), price=levels, currency=currency)
     made = dwellcast.forecast(panel, model="drift", market=True)
     assert made.totals.columns["change"][0, -1] == pytest.approx(made.columns["change"][:, -1].mean(), abs=1e-3)

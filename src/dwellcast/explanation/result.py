@@ -174,7 +174,7 @@ class Explanation(Result):
                         unit = self.panel.currency if target == "price" else None
                         before, after = (money(last[name].item(), unit) for name in (target, f"{target}_what_if"))
                         moves[-1] += f" ({after} in place of {before})"
-            where = "" if len(self.rows) == 1 else f" in all {len(self.rows):,} regions, the median"
+            where = "" if len(self.rows) == 1 else f" in these {len(self.rows):,} regions, the median"
             when = self.panel.label(self.panel.length + self.fitted.horizon - 1)
             lines.append(
                 f"With {self.supposing} ({self.supposing.periods(self.panel, self.rows)}){where or ', the'} forecast "

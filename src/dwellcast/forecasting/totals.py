@@ -22,7 +22,7 @@ from dwellcast.forecasting.windows.window import from_logs, held_to, to_logs
 MARKET = "the whole market"
 _YEARS = 10
 _INDEX_BELOW = 1000
-"""Prices in no currency that are mostly under this are taken for an index."""
+"""Prices in no currency and with no counts that are mostly under this are taken for an index."""
 
 
 class Aggregate(NamedTuple):
@@ -47,7 +47,9 @@ def aggregates(panel: Panel) -> list[Aggregate]:
         names, member = np.unique(labels, return_inverse=True)
         counted = np.bincount(member, priced & np.isnan(sales)) == 0
         weight = priced * (
-            np.where(counted[member], np.nan_to_num(sales), _equally(panel)) if panel.weights is None else panel.weights
+            np.where(counted[member], np.nan_to_num(sales), 1) * _per_level(panel)
+            if panel.weights is None
+            else panel.weights
         )
         # A group whose regions all weigh nothing still has a price.
         weight = np.where(np.bincount(member, weight)[member] > 0, weight, priced)
@@ -82,10 +84,11 @@ def with_totals(forecast: Forecast, *, levels: Sequence[float] = ()) -> Forecast
     return replace(forecast, totals=replace(parts[0], panel=panel, columns=columns, notes=notes))
 
 
-def _equally(panel: Panel) -> Float[np.ndarray, " region"] | float:
-    """An index's level only says how far it has come from its base, so there it is the changes that count equally."""
+def _per_level(panel: Panel) -> Float[np.ndarray, " region"] | float:
+    """An index's level only says how far it has come from its base, so there it is the changes that are averaged."""
     latest = carried_forward(panel.price)[:, -1]
-    return np.nan_to_num(1 / latest) if panel.currency is None and np.nanmedian(latest) < _INDEX_BELOW else 1
+    unnamed = panel.currency is None and panel.volume is None and np.nanmedian(latest) < _INDEX_BELOW
+    return np.nan_to_num(1 / latest) if unnamed or (panel.currency or "").startswith("index") else 1
 
 
 def _sales(panel: Panel) -> Float[np.ndarray, " region"]:

@@ -91,10 +91,10 @@ class Departures:
         residuals = self.outputs - self._fitted(self.linear)
         return fit_splines(self.inputs.named, at_split, residuals, self.weights, self._split, grid, self.tuning)
 
-    def covariate_slopes(self) -> Slopes:
+    def covariate_slopes(self, linear: Float[np.ndarray, "target regressor horizon"]) -> Slopes:
         """What a covariate's change does to a typical region in the first year, by each way of arriving."""
-        count, end = self.inputs.covariates.shape[1], self.linear.shape[2] - self.history.per_year
-        paths = held_to(self.history.per_year, self.linear[0, :, end - count : end])
+        count, end = self.inputs.covariates.shape[1], linear.shape[1] - self.history.per_year
+        paths = held_to(self.history.per_year, linear[:, end - count : end])
         paths = paths * self.scaler.noise[:, None, None] / self.scaler.covariates[:, None]
         ways = arrivals(self.history.panel.frequency, self.history.per_year, self.tuning)
         return (paths @ np.linalg.pinv(ways)).swapaxes(1, 2).reshape(len(paths), -1)

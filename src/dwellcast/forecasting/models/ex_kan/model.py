@@ -67,7 +67,9 @@ class ExKan(Model):
         lookback = min(history.per_year + 1, history.length // 3)
         rows, weight = history.examples(self.rows, lookback=lookback, half_life=self.half_life)
         local = Departures.fit(history, rows, weight * draws[:, rows.origin], length, horizon, tuning)
-        market, past_market, hindcast = self._fit_market(history, length, horizon, draws, local.covariate_slopes())
+        market, past_market, hindcast = self._fit_market(
+            history, length, horizon, draws, [local.covariate_slopes(each) for each in local.linear]
+        )
         splines = local.splines(self.grid) if self.splines else None
         predictor = ExKanPredictor(
             frequency,
@@ -95,11 +97,11 @@ class ExKan(Model):
         length: int,
         horizon: int,
         draws: Float[np.ndarray, "1+replica origin"],
-        regional: Slopes,
+        regional: list[Slopes],
     ) -> tuple[MarketRule, Float[np.ndarray, "origin target horizon"], Hindcast]:
         """The rule for the last period; and at every origin, the market's forecast as it would have been made then.
 
-        `regional` is what the covariates do to a region against the others: the prior of what they do to all.
+        `regional` is what the covariates do to a region against the others, by replica: the prior for the market.
         """
         frequency, year, rows, tuning = history.panel.frequency, history.per_year, history.market_rows(), self.tuning
         series = history.market(rows.origin, max(length, kan_inputs.YEARS * year))
@@ -114,12 +116,19 @@ class ExKan(Model):
         forecasts[:, 0] += share * np.nan_to_num(kan.market - path.trend[:, 0])
 
         slopes = scenario = np.zeros((outcomes.shape[1], 0))
+        replica_slopes = None
         if history.drivers is not None:
             past = history.drivers.market(rows.origin, length)
             effects = arriving_changes(past, frequency, horizon, tuning)
             prior_years = tuning.covariate_prior_years * len(history.panel.covariates)
-            past_slopes = fit_arriving(effects[..., :year], outcomes - forecasts[..., :year], regional, prior_years)
+            errors = outcomes - forecasts[..., :year]
+            past_slopes, *others = (
+                fit_arriving(effects[..., :year] * root, errors * root, prior, prior_years)
+                for root, prior in zip(np.sqrt(draws)[..., None, None], regional, strict=True)
+            )
             forecasts, slopes = forecasts + past_slopes @ effects, past_slopes[-1]
+            replica_slopes = np.stack([each[-1] for each in others]) if others else None
             coming = coming_changes(past, history.drivers.following(rows, year)[0], frequency, year, tuning)
             scenario = fit_coming(coming, outcomes - forecasts[..., :year], *scenario_prior(history.panel, tuning))
-        return MarketRule(filters[0], slopes, scenario, filters[1:] if self.replicas else None), forecasts, kan
+        rule = MarketRule(filters[0], slopes, scenario, filters[1:] if self.replicas else None, replica_slopes)
+        return rule, forecasts, kan

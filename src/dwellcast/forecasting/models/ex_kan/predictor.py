@@ -45,17 +45,22 @@ class MarketRule(NamedTuple):
     """On the covariates' recent changes."""
     scenario: Float[np.ndarray, "target change"]
     replicas: Float[np.ndarray, "replica target input period ahead"] | None = None
+    replica_slopes: Float[np.ndarray, "replica target change"] | None = None
 
     @property
     def filters(self) -> Filters:
         return self.filter[None] if self.replicas is None else np.concatenate([self.filter[None], self.replicas])
+
+    @property
+    def each_slopes(self) -> Float[np.ndarray, "1+replica target change"]:
+        return np.stack([self.slopes, *(() if self.replica_slopes is None else self.replica_slopes)])
 
 
 class _Market(NamedTuple):
     """For each row."""
 
     path: MarketPath
-    covariates: Logs
+    covariates: Float[np.ndarray, "1+replica row target horizon"]
     calendar: Logs
     removed: Float[np.ndarray, "row target 1"]
     prices: Float[np.ndarray, "row period"]
@@ -119,7 +124,12 @@ class ExKanPredictor(Predictor):
 
     def without_replicas(self) -> ExKanPredictor:
         splines = self.splines and self.splines._replace(coefficients=self.splines.coefficients[:1])
-        return replace(self, market=self.market._replace(replicas=None), linear=self.linear[:1], splines=splines)
+        return replace(
+            self,
+            market=self.market._replace(replicas=None, replica_slopes=None),
+            linear=self.linear[:1],
+            splines=splines,
+        )
 
     def each(self, window: Window, steps: int | None = None) -> Float[np.ndarray, "1+replica row target horizon"]:
         return self._logs(self._state(window, steps))
@@ -148,7 +158,7 @@ class ExKanPredictor(Predictor):
         parts["season"] = (
             (market.path.season[0] - market.removed + local_season)[:, 0] + effect(own, True) - effect(own)
         )
-        parts["covariates"] += (market.covariates + state.scenario)[:, 0]
+        parts["covariates"] += (market.covariates[0] + state.scenario)[:, 0]
         parts["momentum"] += effect(())
         if state.kan is not None:
             parts["momentum"] += self._kan_departure(state)
@@ -237,14 +247,14 @@ class ExKanPredictor(Predictor):
             :, -kan_inputs.YEARS * frequency.per_year :
         ]
 
-        covariates = np.zeros_like(adjusted.calendar[row])
+        covariates = np.zeros_like(adjusted.calendar[None, row])
         if (drivers := window.drivers) is not None:
             past = drivers.past.market.select(first).last(self.window)
-            covariates = self.market.slopes @ arriving_changes(past, frequency, horizon, tuning)
+            covariates = self.market.each_slopes[:, None] @ arriving_changes(past, frequency, horizon, tuning)
             covariates += self.market.scenario @ coming_changes(past, drivers.market[first], frequency, horizon, tuning)
-            covariates, common, (own, seen, _) = covariates[row], window.market.values, window.local
+            covariates, common, (own, seen, _) = covariates[:, row], window.market.values, window.local
             beta = market_beta(common[:, 0], own[:, 0], seen[:, 0], frequency.per_year, tuning.beta_prior_years)
-            covariates[:, 0] *= beta[:, None]
+            covariates[:, :, 0] *= beta[:, None]
         path = MarketPath(*(part[:, row] for part in path))
         return _Market(
             path,
