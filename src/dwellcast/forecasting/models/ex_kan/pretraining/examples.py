@@ -63,7 +63,7 @@ class PriorExamples(NamedTuple):
         """With every outcome from this year on hidden, and without the rows that then have none."""
         outcomes = np.where(self.month[:, None] + KNOTS < 12 * (year - 1970), self.outcomes, np.nan)
         growth = np.where(np.isnan(outcomes[:, -1]), np.nan, self.growth)
-        return self._replace(outcomes=outcomes, growth=growth).select(np.isfinite(outcomes).any(1))
+        return self._replace(outcomes=outcomes, growth=growth).select(np.isfinite(outcomes).sum(1) > 0)
 
 
 def draw_examples(
