@@ -73,3 +73,10 @@ def test_a_jobs_own_error_reaches_the_user(cluster):
 def test_a_malformed_address_is_a_clear_error():
     with pytest.raises(DwellcastError, match="cannot reach a Dask scheduler"):
         dwellcast.backtest(PANEL, models="naive", scheduler="nonsense://")
+
+
+def test_threads_run_no_further_ahead_than_asked():
+    begun = []
+    answers = parallel.in_threads(lambda job: begun.append(job) or job, range(9), ahead=2)
+    for job in range(9):
+        assert next(answers) == job and max(begun) <= job + 2

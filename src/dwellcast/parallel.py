@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from functools import lru_cache
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from dwellcast import progress
 from dwellcast.errors import DwellcastError
@@ -24,6 +26,12 @@ _CONNECT_SECONDS = 10
 _MOST_THREADS = 4
 
 
+@lru_cache(1)
+def _pools(modules: int) -> ThreadpoolController:
+    """The search for libraries is slow, and only an import can bring a new one."""
+    return ThreadpoolController()
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """For work on small matrices, where more threads gain nothing, and cost fivefold on a busy machine."""
@@ -32,7 +40,7 @@ def one_blas_thread() -> Iterator[None]:
         return
     token = _limited.set(True)
     try:
-        with threadpool_limits(1, "blas"):
+        with _pools(len(sys.modules)).limit(limits=1, user_api="blas"):
             yield
     finally:
         _limited.reset(token)

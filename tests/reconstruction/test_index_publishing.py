@@ -39,11 +39,15 @@ def test_planted_variances_of_nested_effects_are_found():
     np.testing.assert_allclose(np.sqrt([effects.noise, *effects.variances]), [0.05, 0.1, 0.3], rtol=0.06)
 
 
+@pytest.fixture(scope="module")
+def markets():
+    return [simulate_sales(regions=4, months=36, seed=seed, monthly_sales=20) for seed in range(8)]
+
+
 @pytest.mark.parametrize("method", METHODS)
-def test_standard_errors_cover_the_truth(method):
+def test_standard_errors_cover_the_truth(markets, method):
     errors = []
-    for seed in range(8):
-        simulated = simulate_sales(regions=4, months=36, seed=seed, monthly_sales=20)
+    for simulated in markets:
         found, truth = index(simulated.sales, method=method, base=2015), simulated.index.price
         errors.append(np.log(found.price / 100 * truth[:, :12].mean(1, keepdims=True) / truth) / found.standard_error)
     errors = np.abs(errors)[~np.isnan(errors)]

@@ -58,9 +58,10 @@ def test_as_of_a_month_later_sales_change_nothing(method, month, least):
         result = method(min_observations=least).reconstruct(History.from_sales(sales), as_of=as_of)
         return result.to_polars().filter(pl.col("period") < cutoff)
 
-    assert len(past(SALES)) > 10
-    assert_frame_equal(past(changed), past(SALES), check_exact=True)
-    assert_frame_equal(past(SALES.before(cutoff)), past(SALES), check_exact=True)
+    unchanged = past(SALES)
+    assert len(unchanged) > 10
+    assert_frame_equal(past(changed), unchanged, check_exact=True)
+    assert_frame_equal(past(SALES.before(cutoff)), unchanged, check_exact=True)
     assert not past(changed, as_of=False).equals(past(SALES, as_of=False)) or method is Drop
 
 

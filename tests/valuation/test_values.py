@@ -154,3 +154,12 @@ def test_a_saved_model_is_refused_where_it_does_not_belong(town):
     with pytest.raises(DwellcastError, match="other regions"):
         dwellcast.value(town.sales.with_columns(region=pl.lit("Elsewhere")), load=model)
     assert b"House 1" not in model.read_bytes()
+
+
+def test_one_odd_sale_among_the_neighbours_counts_for_less(town):
+    """It is a third too cheap, which is not enough to have it set aside."""
+    sale = town.result.comparables().filter(home=len(town.homes), rank=1).row(0, named=True)
+    odd = (pl.col("unit") == sale["unit"]) & (pl.col("date") == sale["date"])
+    sales = town.sales.with_columns(price=pl.when(odd).then(pl.col("price") * 0.66).otherwise("price"))
+    found = dwellcast.value(sales, homes=town.homes.tail(1), load=town.folder / "model").comparables()
+    assert 0 < found.filter(odd)["weight"].item() < 0.7 * sale["weight"]

@@ -79,11 +79,11 @@ class Effects:
 
     def gram(self, left: sparse.csr_array, right: sparse.csr_array) -> np.ndarray:
         """left' P right."""
-        total = (left.T @ (sparse.diags_array(self.weights / self.noise) @ right)).toarray()
+        total = _cross_product(left, self.weights / self.noise, right)
         for group, a, c in self._levels:
-            ends = np.append(0, np.cumsum(np.bincount(group)))
-            plain, scaled = (sparse.csr_array((each, np.arange(len(a)), ends)) for each in (a, c[group] * a))
-            total -= _cross_product(plain @ left, scaled @ right)
+            summing = sparse.csr_array((a, np.arange(len(a)), np.append(0, np.cumsum(np.bincount(group)))))
+            summed = summing @ left
+            total -= _cross_product(summed, c, summed if right is left else summing @ right)
         return total
 
     def reestimated(self, residual: PerSale, steps: int) -> Effects:
@@ -118,8 +118,11 @@ class Effects:
         return replace(self, weights=np.where(wild, SET_ASIDE, (INDEX.degrees + 1) / (INDEX.degrees + squared)))
 
 
-def _cross_product(left: sparse.csr_array, right: sparse.csr_array) -> np.ndarray:
-    """left' right. Where a twelfth of `right` is filled, it is quicker to multiply the zeros too."""
+def _cross_product(left: sparse.csr_array, weights: np.ndarray, right: sparse.csr_array) -> np.ndarray:
+    """left' diag(weights) right. Where a twelfth of `right` is filled, it is quicker to multiply the zeros too."""
+    right = sparse.csr_array(
+        (right.data * weights.repeat(np.diff(right.indptr)), right.indices, right.indptr), right.shape
+    )
     return left.T @ right.toarray() if 12 * right.nnz > np.prod(right.shape) else (left.T @ right).toarray()
 
 
