@@ -8,7 +8,7 @@ class ValuationSettings:
     """A saved model keeps its own.
 
     They were chosen on Manhattan, Seoul, Daegu and Dublin, and on Seattle, Singapore, Gwangju and Wimbledon without
-    their last year. The error is flat around each: halving or doubling one moved it by under half a percent.
+    their last year. The error is flat around those that were varied: each moved it by about half a percent at most.
     """
 
     neighbours: int = 24
@@ -48,7 +48,7 @@ class ValuationSettings:
     """The trees learn from this many of the latest sales, and none from the first `warm_up` of all."""
     warm_up: float = 0.3
     trees: int = 450
-    """For `tree_sales`. Fewer sales bear fewer trees, by the square root of their number."""
+    """For `tree_sales`. Small markets did worse with so many, so the trees go by the square root of the sales."""
     check_rate: float = 2
     """The trees that measure the errors grow on half of the sales, and take steps this many times as long."""
     leaves: int = 47
