@@ -95,10 +95,11 @@ class Tuning:
     """Over which a supposed change takes effect."""
     covariate_arrivals: tuple[int, ...] = (3, 18)
     """A covariate's effect arrives with one of these time constants. (A)"""
-    covariate_prior_years: float = 5
+    covariate_prior_years: float = 15
     """For each covariate that there is, the prior of its effect on the market weighs as much as this many years.
 
-    That prior is what the covariate does to one region against the others. (Zillow's and Realtor.com's indicators.)
+    That prior is what the covariate does to one region against the others. With five years, Redfin's
+    indicators made its forecasts worse.
     """
     rate_effect: float = -0.012
     rate_prior_years: float = 300
