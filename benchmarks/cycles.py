@@ -43,6 +43,9 @@ def errors(panel, model):
         known = panel.head(length).select(rows)
         falling = dict(zip(known.regions, (past[rows, -1] < past[rows, -1 - year]).tolist(), strict=True))
         made = forecast(model, known, YEARS * year).sort("region", "period")
+        made = pl.concat(
+            [made, pl.DataFrame(schema=dict.fromkeys(("price_lo80", "price_hi80"), float))], how="diagonal"
+        )
         made = made.with_columns(year=pl.int_range(pl.len()).over("region") // year + 1)
         made = made.join(panel.to_polars().select("region", "period", actual="price"), on=["region", "period"])
         yield made.drop_nulls("actual").select(

@@ -35,8 +35,10 @@ def lightgbm(logs, horizon, per_year, frequency):
         date_features=["month"],
         target_transforms=[Differences([1])],
     )
-    model.fit(logs.rename(columns={"y": "log"}), target_col="log", prediction_intervals=PredictionIntervals(h=horizon))
-    return model.predict(horizon, level=[80, 95])
+    # Its bands hold back two horizons, which is more than a short series has if they are longer than a year.
+    bands = PredictionIntervals(h=horizon) if horizon <= per_year else None
+    model.fit(logs.rename(columns={"y": "log"}), target_col="log", prediction_intervals=bands)
+    return model.predict(horizon, level=bands and [80, 95])
 
 
 def _neural(kind, logs, horizon, per_year, frequency):
