@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -14,17 +13,15 @@ from dwellcast.api.inspect import inspect
 from dwellcast.api.sources import about_prices, as_panel, vintages
 from dwellcast.data.panel import Panel
 from dwellcast.data.sales import Sales
-from dwellcast.detection.detector import Detector, can_detect
+from dwellcast.detection.detector import can_detect
 from dwellcast.detection.registry import DEFAULT as DEFAULT_DETECTOR
 from dwellcast.detection.registry import get_detector
-from dwellcast.detection.result import Anomalies
 from dwellcast.downside.assess import assess
 from dwellcast.downside.settings import LEAST_DRAWS, PATHS
 from dwellcast.errors import DwellcastError
 from dwellcast.evaluation.backtest import Backtest, can_backtest, walk_forward
 from dwellcast.explanation.jacobian import HEADLINE_PERIODS
 from dwellcast.explanation.result import Explanation
-from dwellcast.exuberance.result import Bubbles
 from dwellcast.exuberance.search import can_find_bubbles, find_bubbles
 from dwellcast.forecasting.model import Model, check_levels, forecastable
 from dwellcast.forecasting.registry import BASELINES, get_model
@@ -70,34 +67,32 @@ def run(
     panel = as_panel(reading.data)
     if earlier:
         changes.known_to(earlier, panel)
-    with parallel.meanwhile(partial(_strange, get_detector(DEFAULT_DETECTOR), panel)) as strange:
-        with progress.task("Fitting"):
-            history = LogPanel.of(panel)  # While this is held, the sections share it.
-            fitted = fitting.ready(kind.with_spread() if chosen is kind else chosen, history.panel, horizon)
-            forecast = with_totals(fitted.forecast(panel, levels=levels), levels=levels)
-        assert forecast.totals is not None
-        backtest = _track_record(kind, reading.data, panel, fitted.horizon)
-        risk = assess(forecast, paths=int(np.clip(_MOST_DRAWS // forecast.columns["price"].size, LEAST_DRAWS, PATHS)))
-        lags = HEADLINE_PERIODS if len(panel.regions) > _LARGE else None
-        explanation = Explanation(fitted=fitted, panel=panel, rows=np.arange(len(panel.regions)), lags=lags)
-        if kind.differentiable:
-            explanation.elasticities  # noqa: B018 (worked out now, while the other thread is busy)
-    (anomalies, bubbles), moved = strange.result(), None
+    # These come first, so that their memory is free again before the forecast takes its own.
+    detector = get_detector(DEFAULT_DETECTOR)
+    with parallel.meanwhile(lambda: find_bubbles(panel) if can_find_bubbles(panel) else None) as bubbles:
+        anomalies = detector.detect(panel) if can_detect(panel) else None
+    with progress.task("Fitting"):
+        history = LogPanel.of(panel)  # While this is held, the sections share it.
+        fitted = fitting.ready(kind.with_spread() if chosen is kind else chosen, history.panel, horizon)
+        forecast = with_totals(fitted.forecast(panel, levels=levels), levels=levels)
+    assert forecast.totals is not None
+    moved, lags = None, HEADLINE_PERIODS if len(panel.regions) > _LARGE else None
     if earlier:
         moved = changes.compare(fitted, forecast, earlier)
     elif (known := changes.before_newest(panel)) >= panel.frequency.per_year:
         moved = changes.since_last_period(fitted, forecast, vintages(reading.data, panel)(known).known)
+    explanation = Explanation(fitted=fitted, panel=panel, rows=np.arange(len(panel.regions)), lags=lags)
     analysis = Analysis(
         reading=reading,
         about_prices=tuple(about_prices(reading.data)),
         forecast=forecast,
-        trends={"regions": trends(forecast), "totals": trends(forecast.totals)},
         changes=moved,
-        risk=risk,
-        bubbles=bubbles,
+        risk=assess(forecast, paths=int(np.clip(_MOST_DRAWS // forecast.columns["price"].size, LEAST_DRAWS, PATHS))),
+        trends={"regions": trends(forecast), "totals": trends(forecast.totals)},
+        bubbles=bubbles.result(),
         anomalies=anomalies,
         explanation=explanation if kind.differentiable else None,
-        backtest=backtest,
+        backtest=_track_record(kind, reading.data, panel, fitted.horizon),
         units=busiest_units(reading.data),
     )
     if out is not None:
@@ -107,11 +102,6 @@ def run(
 
         save_model(fitted, save)
     return analysis
-
-
-def _strange(detector: Detector, panel: Panel) -> tuple[Anomalies | None, Bubbles | None]:
-    anomalies = detector.detect(panel) if can_detect(panel) else None
-    return anomalies, find_bubbles(panel) if can_find_bubbles(panel) else None
 
 
 def _track_record(model: Model, data: Panel | Sales, panel: Panel, horizon: int) -> Backtest | None:

@@ -6,10 +6,12 @@ import numpy as np
 from jaxtyping import Float
 from numpy.lib.stride_tricks import sliding_window_view
 
+from dwellcast.parallel import in_threads
+
 GRID = 32
 MARGIN = 3.0
 """The grid that two windows share reaches this many bandwidths past their values."""
-_CHUNK = 2048
+_CHUNK = 4096
 _FAR = 1e6
 _LEAST_SPAN = 1e-9
 
@@ -42,10 +44,13 @@ def sliding_entropy(
     ends = np.arange(series.shape[1] - 1, window + shift - 2, -every)
     if len(ends):
         rows, firsts = max(_CHUNK // len(ends), 1), ends - window + 1
-        for start in range(0, len(series), rows):
+
+        def fill(start: int) -> None:
             windows = np.moveaxis(sliding_window_view(series[start : start + rows], window, axis=1), -1, 0)
             pairs = np.stack([windows[..., firsts], windows[..., firsts - shift]], axis=1).reshape(window, 2, -1)
             result[:, start : start + rows, ends] = _compare(np.ascontiguousarray(pairs)).reshape(2, -1, len(ends))
+
+        list(in_threads(fill, range(0, len(series), rows)))
     return Entropy(*result.reshape(2, *values.shape))
 
 

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from dwellcast.data.geography import haversine
 from dwellcast.detection import robust
+from dwellcast.parallel import in_threads
 
 Rows = Int[np.ndarray, " region"]
 _BLOCK = 128
@@ -76,7 +77,9 @@ def build_graph(
         return np.where(np.isnan(distance), weight, blend)
 
     graph = Graph(np.zeros((regions, edges), np.int32), np.zeros((regions, edges), np.float32))
-    for members, others in _pools(present, weigh, pool):
+
+    def connect(job: tuple[Rows, Rows]) -> None:
+        members, others = job
         count = min(edges, len(others))
         for start in range(0, len(members), _BLOCK):
             rows = members[start : start + _BLOCK]
@@ -85,6 +88,8 @@ def build_graph(
             kept = np.take_along_axis(kept, np.argsort(-np.take_along_axis(weight, kept, 1), axis=1), 1)
             graph.neighbours[rows, :count] = others[kept]
             graph.weights[rows, :count] = np.maximum(np.take_along_axis(weight, kept, 1), 0)
+
+    list(in_threads(connect, list(_pools(present, weigh, pool))))
     return graph
 
 

@@ -10,6 +10,7 @@ noise. Periods are reweighted as under Cauchy errors, so an episode hardly bends
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from dwellcast.detection.changes import LocalChanges
 from dwellcast.detection.egcn.whitening import Whitening
 from dwellcast.detection.graph import Graph, build_graph
 from dwellcast.detection.settings import DetectionSettings
+from dwellcast.parallel import in_threads
 
 _CHUNK = 64
 
@@ -79,19 +81,22 @@ def _residuals(
     penalty = np.diag([settings.neighbour_penalty] * graph.weights.shape[1] + others)
     sources = np.clip(innovations, -settings.source_cap, settings.source_cap) * seen
     weights, rest = bridged.astype(np.float32), np.empty_like(innovations)
+
+    def regress(sources: Grid, nearby: Grid, slow: Grid, start: int) -> None:
+        rows = slice(start, start + _CHUNK)
+        each = sources[graph.neighbours[rows]] * (graph.weights[rows, :, None] > 0)
+        inputs = np.hstack(
+            [each, nearby[rows, None], slow[rows, None], np.broadcast_to(common, (len(each), *common.shape))]
+        )
+        for _ in range(2):
+            rest[rows] = _ridge_residual(inputs, innovations[rows], weights[rows], penalty) * bridged[rows]
+            limit = settings.residual_cap * robust.spread(rest[rows], seen[rows])
+            weights[rows] = bridged[rows] / (1 + (rest[rows] / limit) ** 2)
+
     for _ in range(2):
         nearby = _unit(graph.mean(sources, seen))
         slow = _unit(robust.centred_mean(nearby, per_year // 2 + 1))
-        for start in range(0, len(seen), _CHUNK):
-            rows = slice(start, start + _CHUNK)
-            each = sources[graph.neighbours[rows]] * (graph.weights[rows, :, None] > 0)
-            inputs = np.hstack(
-                [each, nearby[rows, None], slow[rows, None], np.broadcast_to(common, (len(each), *common.shape))]
-            )
-            for _ in range(2):
-                rest[rows] = _ridge_residual(inputs, innovations[rows], weights[rows], penalty) * bridged[rows]
-                limit = settings.residual_cap * robust.spread(rest[rows], seen[rows])
-                weights[rows] = bridged[rows] / (1 + (rest[rows] / limit) ** 2)
+        list(in_threads(partial(regress, sources, nearby, slow), range(0, len(seen), _CHUNK)))
         limit = settings.residual_cap * robust.spread(rest, seen)
         sources = (innovations - rest + np.clip(rest, -limit, limit)) * seen
     return rest
