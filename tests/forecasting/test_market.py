@@ -24,7 +24,7 @@ def forecast(panel, **settings):
 
 
 def test_sales_follow_the_number_of_working_days():
-    edges = (np.datetime64("2000-01") + np.arange(169)).astype("datetime64[D]")
+    edges = (np.datetime64("2000-01") + np.arange(169).astype("m8[M]")).astype("datetime64[D]")
     volume = 50.0 * np.busday_count(edges[:-1], edges[1:]) * np.random.default_rng(0).lognormal(0, 0.003, (1, 168))
     made = forecast(of_logs(np.zeros((1, 168)), volume=volume).head(156)).columns["volume"]
     assert np.abs(made / volume[:, 156:] - 1).mean() < 0.4 * np.abs(volume[:, 144:156] / volume[:, 156:] - 1).mean()

@@ -32,7 +32,7 @@ def town(tmp_path_factory):
     )
     which, ago = rng.integers(count // 2, size=sold), np.append(0, rng.integers(1096, size=sold - 1))
     price = np.exp(worth[which] - 0.08 * ago / 365 + rng.normal(0, 0.04, sold)).round()
-    days = np.datetime64(date(2022, 12, 31)) - ago
+    days = np.datetime64(date(2022, 12, 31)) - ago.astype("m8[D]")
     sales = homes[which].with_columns(date=days, price=price, price_per_m2=price / area[which])
     folder = tmp_path_factory.mktemp("town")
     sales.write_csv(folder / "sales.csv")

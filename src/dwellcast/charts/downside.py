@@ -25,7 +25,7 @@ def paths_chart(
     future = days(dates[len(past) - 1 :])
 
     def onward(key: str, changes: np.ndarray, **style: object) -> Spec:
-        return trace({key: today * (1 + np.append(0, changes))}, key, future[: len(changes) + 1], **style)
+        return trace({key: today * (1 + np.insert(changes, 0, 0))}, key, future[: len(changes) + 1], **style)
 
     thin = {"name": "Sample paths", "legendgroup": "sample", "line": {"color": tint(FAINT, 0.45), "width": 0.8}}
     traces = [onward("sample", path, showlegend=not row, hoverinfo="skip", **thin) for row, path in enumerate(sample)]

@@ -33,7 +33,8 @@ def episode_timeline(spans: pl.DataFrame, names: Sequence[str], dates: np.ndarra
     for rising, (kind, colour) in _KINDS.items():
         row, start, end = spans.filter(pl.col("row").is_in(list(places)), rising=rising)["row", "start", "end"]
         first, after = dates[start.to_numpy()], dates[end.to_numpy() + 1]
-        months = zip(row, first.astype("datetime64[M]"), (after - 1).astype("datetime64[M]"), strict=True)
+        last = after - np.timedelta64(1, "D")
+        months = zip(row, first.astype("datetime64[M]"), last.astype("datetime64[M]"), strict=True)
         bars.append(
             merged(
                 type="bar",

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from dwellcast.data.calendar import Frequency
 
+_DAY = np.timedelta64(1, "D")
 _MONTHS = Frequency.MONTHLY
 
 
@@ -60,7 +61,7 @@ def silent(counts: NDArray[np.number], least: float) -> NDArray[np.bool_]:
 
 def _gives_days(days: NDArray[np.datetime64], month: NDArray[np.int64]) -> bool:
     """False if the dates stand for whole months: one in each, or always the first or the last day."""
-    at_edge = (_MONTHS.number(days - 1) != month) | (_MONTHS.number(days + 1) != month)
+    at_edge = (_MONTHS.number(days - _DAY) != month) | (_MONTHS.number(days + _DAY) != month)
     return not at_edge.all() and len(np.unique(month)) < len(days)
 
 
@@ -69,7 +70,7 @@ def _cut_short(days: NDArray[np.datetime64], count: float, at_start: bool) -> bo
     if not len(days):
         return False
     first, following = _MONTHS.first_day(_MONTHS.number(days[0]) + np.arange(2))
-    quiet = int((days[0] - first if at_start else following - 1 - days[-1]).astype(int))
+    quiet = int((days[0] - first if at_start else following - _DAY - days[-1]).astype(int))
     longest = int(np.diff(days).astype(int).max(initial=1)) - 1
     expected = count * quiet / (int((following - first).astype(int)) - quiet)
     return quiet > (longest + 2 if longest else 0) and expected >= 3

@@ -72,7 +72,7 @@ def simulate_sales(
     sold = table["month"].to_numpy()
     building = pl.format("{} Block {}", "region", "block")
     table = table.select(
-        pl.Series("date", first_days[sold] + rng.integers(np.diff(first_days).astype(int)[sold])),
+        pl.Series("date", first_days[sold] + rng.integers(np.diff(first_days).astype(int)[sold]).astype("m8[D]")),
         "price",
         "region",
         building.alias("building"),
