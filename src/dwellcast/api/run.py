@@ -67,8 +67,8 @@ def run(
     panel = as_panel(reading.data)
     if earlier:
         changes.known_to(earlier, panel)
-    # These come first, so that their memory is free again before the forecast takes its own.
     detector = get_detector(DEFAULT_DETECTOR)
+    # Bubbles and anomalies come first, so that their memory is free again before the forecast takes its own.
     with parallel.meanwhile(lambda: find_bubbles(panel) if can_find_bubbles(panel) else None) as bubbles:
         anomalies = detector.detect(panel) if can_detect(panel) else None
     with progress.task("Fitting"):
@@ -76,18 +76,21 @@ def run(
         fitted = fitting.ready(kind.with_spread() if chosen is kind else chosen, history.panel, horizon)
         forecast = with_totals(fitted.forecast(panel, levels=levels), levels=levels)
     assert forecast.totals is not None
-    moved, lags = None, HEADLINE_PERIODS if len(panel.regions) > _LARGE else None
+    moved = None
     if earlier:
         moved = changes.compare(fitted, forecast, earlier)
     elif (known := changes.before_newest(panel)) >= panel.frequency.per_year:
         moved = changes.since_last_period(fitted, forecast, vintages(reading.data, panel)(known).known)
+    # The risk holds the prices' history, which the trends then share.
+    risk = assess(forecast, paths=int(np.clip(_MOST_DRAWS // forecast.columns["price"].size, LEAST_DRAWS, PATHS)))
+    lags = HEADLINE_PERIODS if len(panel.regions) > _LARGE else None
     explanation = Explanation(fitted=fitted, panel=panel, rows=np.arange(len(panel.regions)), lags=lags)
     analysis = Analysis(
         reading=reading,
         about_prices=tuple(about_prices(reading.data)),
         forecast=forecast,
         changes=moved,
-        risk=assess(forecast, paths=int(np.clip(_MOST_DRAWS // forecast.columns["price"].size, LEAST_DRAWS, PATHS))),
+        risk=risk,
         trends={"regions": trends(forecast), "totals": trends(forecast.totals)},
         bubbles=bubbles.result(),
         anomalies=anomalies,

@@ -95,7 +95,7 @@ def _day(given: datetime.date | str) -> datetime.date:
     text = given.isoformat()[:10] if isinstance(given, datetime.date) else given.strip()
     try:
         if re.fullmatch(r"\d{4}-\d\d", text):
-            return (np.datetime64(text, "M") + np.timedelta64(1, "M") - np.timedelta64(1, "D")).astype(object)
+            return Frequency.MONTHLY.day(Frequency.MONTHLY.number(text) + 1) - datetime.timedelta(1)
         return datetime.date.fromisoformat(text)
     except ValueError:
         raise DwellcastError(f"{quoted(given)} is not a date. Write it as 2024-06-30, or 2024-06.") from None
