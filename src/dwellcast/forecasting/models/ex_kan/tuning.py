@@ -14,7 +14,7 @@ class Tuning:
 
     (A) marks what was chosen by one-year backtests on UK districts, US metros and Texas towns before 2016, on London,
     Australia, Singapore and Gwangju, and on simulations. (B) marks what was chosen by three-year backtests since 2000
-    on sources that the KAN was not then trained on; `docs/forecasting.md` lists them. The rest is by definition.
+    on the sources that `docs/forecasting.md` lists. The rest is by definition.
     """
 
     season: SeasonSettings = SeasonSettings()

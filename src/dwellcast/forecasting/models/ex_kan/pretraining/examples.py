@@ -25,7 +25,7 @@ Source = Callable[[np.random.Generator], Panel]
 
 @dataclass(frozen=True, kw_only=True)
 class Augmentation:
-    """The chance of each alteration, and its size. Each was kept because it helped on held-out sources."""
+    """The chance of each alteration, and its size. They were chosen as (B) in `Tuning` was."""
 
     market_sizes: tuple[int, ...] = (1, 1, 5, 15, 15, 15, 40, 40, 40, 40)
     to_months: float = 0.65

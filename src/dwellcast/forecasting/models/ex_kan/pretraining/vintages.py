@@ -21,7 +21,7 @@ from dwellcast.nn.compiling import compiled
 
 @dataclass(frozen=True, kw_only=True)
 class Pretraining:
-    """Chosen on held-out sources. Fifty years hold few cycles, so a short, noisy training beats a thorough one."""
+    """Chosen as (B) in `Tuning` was. Fifty years hold few cycles, so a short, noisy training beats a thorough one."""
 
     hidden: int = 64
     grid: int = 3
